@@ -1,0 +1,32 @@
+PYTHON ?= python3
+BIN := .venv/bin
+PIP := $(BIN)/python -m pip
+
+.PHONY: demo test check
+
+demo: .venv/.installed
+	$(BIN)/cctom eval sample --split test --condition true-belief --condition false-belief \
+		--method direct --method ccotom --method enforced --out runs/demo
+	@$(BIN)/cctom report runs/demo --out runs/demo/report.html
+
+test: .venv/.installed
+	$(BIN)/pytest
+
+check: .venv/.installed
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+# On Linux the default torch brings gigabytes of CUDA. Without a GPU, take a CPU build: one that pip
+# has been pointed to, else PyTorch's own. If neither can be had, the last line installs the default.
+.venv/.installed: pyproject.toml
+	$(PYTHON) -m venv .venv
+	@if [ "$$(uname)" = Linux ] && ! nvidia-smi >/dev/null 2>&1 && ! $(PIP) show torch >/dev/null 2>&1; then \
+		$(PIP) install -q --no-deps --no-index torch==2.13.0+cpu 2>/dev/null || \
+		$(PIP) install -q --no-deps --retries 1 --timeout 15 --index-url https://download.pytorch.org/whl/cpu torch || \
+		echo "No CPU build of torch was found; installing the default one."; \
+	fi
+	$(PIP) install -q uv
+	$(BIN)/uv pip install -q --native-tls --python $(BIN)/python -e ".[dev]" || $(PIP) install -e ".[dev]"
+	touch $@

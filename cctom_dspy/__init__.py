@@ -1,0 +1,93 @@
+"""Theory-of-mind reasoning chains as DSPy programs, and the lab that measures them.
+
+The names in ``__all__`` are the public interface. They load on first use, so that importing stays quick.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from cctom_dspy.data.dataset import Dataset
+    from cctom_dspy.data.loading import load
+    from cctom_dspy.errors import CCToMError, InputError
+    from cctom_dspy.eval.comparison import compare
+    from cctom_dspy.eval.run import Run, load_run
+    from cctom_dspy.eval.runner import evaluate, rescore
+    from cctom_dspy.items import Item
+    from cctom_dspy.models.factory import model
+    from cctom_dspy.optimize.ablation import ablate
+    from cctom_dspy.optimize.compiling import compile_program
+    from cctom_dspy.optimize.sweeping import sweep
+    from cctom_dspy.programs.baselines import CoT, Direct, SimToM
+    from cctom_dspy.programs.ccotom import BackwardBelief, CCoToM, CCoToMOneStep, ForwardAction, ForwardBelief
+    from cctom_dspy.programs.enforced import Enforced
+    from cctom_dspy.programs.methods import ask
+    from cctom_dspy.programs.minds import perspective, who_knows
+    from cctom_dspy.programs.saving import load_program, save_program
+    from cctom_dspy.report.writing import write_report
+    from cctom_dspy.views import View
+
+_HOMES = {
+    "data.dataset": ("Dataset",),
+    "data.loading": ("load",),
+    "errors": ("CCToMError", "InputError"),
+    "eval.comparison": ("compare",),
+    "eval.run": ("Run", "load_run"),
+    "eval.runner": ("evaluate", "rescore"),
+    "items": ("Item",),
+    "models.factory": ("model",),
+    "optimize.ablation": ("ablate",),
+    "optimize.compiling": ("compile_program",),
+    "optimize.sweeping": ("sweep",),
+    "programs.baselines": ("CoT", "Direct", "SimToM"),
+    "programs.ccotom": ("BackwardBelief", "CCoToM", "CCoToMOneStep", "ForwardAction", "ForwardBelief"),
+    "programs.enforced": ("Enforced",),
+    "programs.methods": ("ask",),
+    "programs.minds": ("perspective", "who_knows"),
+    "programs.saving": ("load_program", "save_program"),
+    "report.writing": ("write_report",),
+    "views": ("View",),
+}
+__all__ = [
+    "BackwardBelief",
+    "CCToMError",
+    "CCoToM",
+    "CCoToMOneStep",
+    "CoT",
+    "Dataset",
+    "Direct",
+    "Enforced",
+    "ForwardAction",
+    "ForwardBelief",
+    "InputError",
+    "Item",
+    "Run",
+    "SimToM",
+    "View",
+    "ablate",
+    "ask",
+    "compare",
+    "compile_program",
+    "evaluate",
+    "load",
+    "load_program",
+    "load_run",
+    "model",
+    "perspective",
+    "rescore",
+    "save_program",
+    "sweep",
+    "who_knows",
+    "write_report",
+]
+
+
+def __getattr__(name: str) -> Any:
+    for home, names in _HOMES.items():
+        if name in names:
+            return getattr(import_module(f"{__name__}.{home}"), name)
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return list(__all__)

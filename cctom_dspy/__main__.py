@@ -1,0 +1,5 @@
+import sys
+
+from cctom_dspy.cli import main
+
+sys.exit(main())
