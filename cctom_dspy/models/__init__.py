@@ -1,0 +1,1 @@
+"""Model names to ``dspy.LM``: the local engine, servers, the cache, the prompt format and reply parsing."""

@@ -1,0 +1,40 @@
+"""What the gateway needs from anything that produces replies."""
+
+from dataclasses import dataclass, field
+from typing import Any, Protocol
+
+from dspy.lm15 import Request
+
+# The request extension that asks for the likelihood of given texts in place of generation.
+CONTINUATIONS = "continuations"
+
+
+@dataclass(frozen=True)
+class Reply:
+    text: str
+    input_tokens: int = 0
+    output_tokens: int = 0
+    truncated: bool = False
+    logprobs: list[float] | None = None
+    sampling: dict[str, Any] = field(default_factory=dict)
+
+
+class Backend(Protocol):
+    scores: bool
+
+    def identity(self) -> dict[str, Any]:
+        """All that decides the replies besides the request, and no secret."""
+
+    def complete(self, request: Request) -> Reply: ...
+
+
+def chat_messages(request: Request) -> list[dict[str, str]]:
+    system = [{"role": "system", "content": request.system}] if isinstance(request.system, str) else []
+    return system + [
+        {"role": message.role, "content": "".join(getattr(part, "text", "") for part in message.parts)}
+        for message in request.messages
+    ]
+
+
+def continuations(request: Request) -> list[str]:
+    return list((request.config.extensions or {}).get(CONTINUATIONS, ()))

@@ -1,0 +1,75 @@
+"""Gather the calls of many threads into batches."""
+
+import threading
+from collections.abc import Callable, Hashable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+
+@dataclass(eq=False)
+class _Job:
+    kind: Hashable
+    size: int
+    payload: Any
+    taken: bool = False
+    done: bool = False
+    result: Any = None
+    error: BaseException | None = None
+
+
+class Batcher:
+    """Runs at most ``workers`` batches at a time, on the callers' own threads, so nothing outlives its users.
+
+    ``run(kind, payloads)`` returns one result for each payload. A batch holds jobs of one kind whose padded size stays
+    within the ``budget`` of the job that leads it.
+    """
+
+    def __init__(self, run: Callable[[Any, list[Any]], Sequence[Any]], workers: int) -> None:
+        self._run = run
+        self._free = workers
+        self._waiting: list[_Job] = []
+        self._changed = threading.Condition()
+
+    def submit(self, kind: Hashable, size: int, budget: int, payload: Any) -> Any:
+        job = _Job(kind, size, payload)
+        with self._changed:
+            self._waiting.append(job)
+            try:
+                self._changed.wait_for(lambda: job.done or (not job.taken and self._free and self._waiting[0] is job))
+            except BaseException:
+                self._waiting = [other for other in self._waiting if other is not job]
+                self._changed.notify_all()
+                raise
+            batch = [] if job.done else self._take(job, budget)
+        if batch:
+            self._finish(batch)
+        if job.error:
+            raise job.error
+        return job.result
+
+    def _take(self, first: _Job, budget: int) -> list[_Job]:
+        # Padding is wasted work, so a batch takes only jobs of about its leader's size, the nearest first.
+        near = [job for job in self._waiting if job.kind == first.kind and abs(job.size - first.size) <= first.size / 4]
+        batch: list[_Job] = []
+        for job in sorted(near, key=lambda job: abs(job.size - first.size)):
+            if batch and max(other.size for other in (*batch, job)) * (len(batch) + 1) > budget:
+                break
+            job.taken = True
+            batch.append(job)
+        self._waiting = [job for job in self._waiting if not job.taken]
+        self._free -= 1
+        self._changed.notify_all()
+        return batch
+
+    def _finish(self, batch: list[_Job]) -> None:
+        try:
+            for job, result in zip(batch, self._run(batch[0].kind, [job.payload for job in batch]), strict=True):
+                job.result = result
+        except BaseException as error:
+            for job in batch:
+                job.error = error
+        with self._changed:
+            for job in batch:
+                job.done = True
+            self._free += 1
+            self._changed.notify_all()

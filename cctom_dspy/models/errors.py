@@ -1,0 +1,25 @@
+"""Model failures. They are DSPy errors too, so that DSPy passes them on unchanged."""
+
+from dspy.utils.exceptions import LMError
+
+from cctom_dspy.errors import CCToMError, InputError
+
+
+class ModelError(CCToMError, LMError):
+    """One call failed for good. Other items may still succeed."""
+
+
+class ModelUnavailableError(ModelError):
+    """No call can succeed, so the run stops."""
+
+
+class CallLimitError(ModelUnavailableError):
+    """``max_calls`` is used up."""
+
+
+class ModelSetupError(ModelUnavailableError, InputError):
+    """The model's name, key or architecture rules it out before any call."""
+
+
+class TooLongError(ModelError, InputError):
+    """The prompt does not fit the model."""

@@ -1,0 +1,74 @@
+"""``local/…`` models. The weights load on the first call that the cache cannot answer."""
+
+import os
+import threading
+from dataclasses import replace
+from functools import cached_property, lru_cache
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from dspy.lm15 import Request
+
+from cctom_dspy.models.backend import Reply, chat_messages, continuations
+from cctom_dspy.models.errors import ModelSetupError
+
+if TYPE_CHECKING:
+    from cctom_dspy.models.runtime import Runtime
+
+PRECISIONS = ("auto", "int8", "bfloat16", "float32")
+_MAX_WORKERS = 4
+_loading = threading.Lock()
+
+
+@lru_cache(maxsize=2)
+def _load(folder: Path, device: str, workers: int, threads: int) -> "Runtime":
+    from cctom_dspy.models.runtime import Runtime
+
+    return Runtime(folder, device, workers, threads)
+
+
+class LocalBackend:
+    def __init__(self, source: str, *, precision: str, concurrency: int, scores: bool) -> None:
+        import ctranslate2
+
+        self.scores = scores
+        self._source = os.path.expanduser(source)
+        self._device = "cuda" if ctranslate2.get_cuda_device_count() else "cpu"
+        supported = ctranslate2.get_supported_compute_types(self._device)
+        # Never float16: T5's activations overflow it.
+        fastest = "bfloat16" if self._device == "cuda" else "int8"
+        if precision == "auto":
+            precision = fastest if fastest in supported else "float32"
+        if precision not in supported:
+            raise ModelSetupError(f"This {self._device} cannot compute in {precision}; leave --precision out.")
+        self._precision = precision
+        cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+        # Cores do more on separate prompts than together on one.
+        self._workers = 1 if self._device == "cuda" else min(cores, concurrency, _MAX_WORKERS)
+        self._threads = cores // self._workers
+
+    @cached_property
+    def _converted(self) -> tuple[Path, dict[str, Any]]:
+        from cctom_dspy.models.convert import ConversionError, converted, read_manifest
+
+        try:
+            folder = converted(self._source, self._precision)
+        except ConversionError as error:
+            raise ModelSetupError(str(error)) from None
+        return folder, read_manifest(folder)
+
+    def identity(self) -> dict[str, Any]:
+        revision = self._converted[1]["revision"]
+        return {"revision": revision, "precision": self._precision, "device": self._device}
+
+    def complete(self, request: Request) -> Reply:
+        folder, manifest = self._converted
+        with _loading:
+            runtime = _load(folder, self._device, self._workers, self._threads)
+        if texts := continuations(request):
+            return runtime.score(chat_messages(request), texts)
+        # Encoder-decoders reason in a sentence or two; past that they only repeat themselves.
+        max_tokens = request.config.max_tokens or (160 if manifest["encoder_decoder"] else 512)
+        temperature = request.config.temperature or 0
+        reply = runtime.generate(chat_messages(request), max_tokens, temperature)
+        return replace(reply, sampling={"temperature": temperature, "max_tokens": max_tokens})
