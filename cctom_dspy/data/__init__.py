@@ -1,0 +1,1 @@
+"""Benchmarks, users' files, splits and the bundled sample."""

@@ -1,0 +1,171 @@
+"""From a file's bytes to numbered rows, whatever saved it."""
+
+import csv
+import io
+import json
+import zipfile
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+from cctom_dspy.errors import InputError
+
+MAX_BYTES = 512 * 2**20
+MAX_NESTING = 32
+_HEADER_WITHIN = 50
+Record = tuple[str, Any]
+Cells = Sequence[Any]
+HeaderScore = Callable[[Cells], int]
+
+
+def read_bytes(path: Path) -> bytes:
+    try:
+        check_size(path, path.stat().st_size)
+        return path.read_bytes()
+    except OSError as error:
+        raise InputError(f"Cannot read {path}: {error.strerror}.") from None
+
+
+def check_size(path: Path, size: int) -> None:
+    if size > MAX_BYTES:
+        raise InputError(f"{path} holds {size:,} bytes; the limit is {MAX_BYTES:,}.")
+
+
+def decode(content: bytes, source: object) -> str:
+    from charset_normalizer import from_bytes
+
+    # Detection is unsure on short Western text, so the encodings that people mostly use get the first try.
+    for encodings in (
+        ["utf_8"],
+        ["utf_16", "utf_32", "utf_16_le", "utf_16_be"] if b"\0" in content else ["cp1252"],
+        None,
+    ):
+        lenient = {"threshold": 10.0} if encodings == ["utf_8"] and b"\0" not in content else {}
+        best = from_bytes(content, cp_isolation=encodings, **lenient).best()  # type: ignore[arg-type]
+        if best is not None and "\0" not in str(best):
+            return str(best).lstrip("\ufeff")
+    raise InputError(f"{source} is not text, xlsx or Parquet. Save it as CSV (UTF-8) or xlsx.")
+
+
+def json_records(text: str, path: Path) -> list[Record]:
+    """The values of a JSON Lines file, or the members of a JSON list."""
+    decoder, records, position, line = json.JSONDecoder(), [], 0, 1
+    try:
+        while position < len(text):
+            if text[position].isspace():
+                end = position + 1
+            else:
+                value, end = decoder.raw_decode(text, position)
+                _check_nesting(value)
+                records.append((f"row {line}", value))
+            line += text.count("\n", position, end)
+            position = end
+    except json.JSONDecodeError as error:
+        found = text[error.pos : error.pos + 30]
+        raise InputError(f"{path}, row {error.lineno}: not valid JSON at {found!r} ({error.msg}).") from None
+    except (RecursionError, ValueError):
+        raise InputError(f"{path}, row {line}: nested more than {MAX_NESTING} deep, or a number is too long.") from None
+    if len(records) != 1:
+        return records
+    whole = records[0][1]
+    if isinstance(whole, dict):
+        lists = [value for value in whole.values() if isinstance(value, list) and value and isinstance(value[0], dict)]
+        if len(lists) == 1 and not any(str(key).casefold() == "question" for key in whole):
+            whole = lists[0]
+    return numbered(whole, "item") if isinstance(whole, list) else records
+
+
+def numbered(values: Iterable[Any], unit: str = "row") -> list[Record]:
+    return [(f"{unit} {number}", value) for number, value in enumerate(values, 1)]
+
+
+def _check_nesting(value: Any) -> None:
+    level = [value]
+    for _ in range(MAX_NESTING + 1):
+        containers = [
+            each.values() if isinstance(each, dict) else each for each in level if isinstance(each, dict | list)
+        ]
+        if not (level := [member for each in containers for member in each]):
+            return
+    raise RecursionError
+
+
+def delimited_rows(text: str, delimiter: str, path: Path, strict: bool = True) -> Iterator[list[str]]:
+    csv.field_size_limit(max(csv.field_size_limit(), MAX_BYTES))
+    reader = csv.reader(
+        io.StringIO(text, newline=""), delimiter=delimiter, strict=strict, skipinitialspace=delimiter != "\t"
+    )
+    row = 0
+    try:
+        for row, cells in enumerate(reader, 1):  # noqa: B007
+            yield cells
+    except csv.Error as error:
+        # A quotation inside a cell that was typed without enclosing quotes is harmless; an open quote swallows rows.
+        if "expected after" not in str(error):
+            raise InputError(f"{path}, row {row + 1}: a quote is not closed ({error}).") from None
+        yield from islice(delimited_rows(text, delimiter, path, strict=False), row, None)
+
+
+def delimited_records(text: str, path: Path, score: HeaderScore) -> list[Record]:
+    def best_header(delimiter: str) -> tuple[int, int]:
+        rows = islice(delimited_rows(text[:200_000], delimiter, path, strict=False), _HEADER_WITHIN)
+        return max(((score(row), len(row) if score(row) else 0) for row in rows), default=(0, 0))
+
+    return _under_header(list(delimited_rows(text, max(",;\t|", key=best_header), path)), path, score)
+
+
+def workbook_records(path: Path, score: HeaderScore) -> list[Record]:
+    import openpyxl
+
+    try:
+        with zipfile.ZipFile(path) as archive:
+            check_size(path, sum(member.file_size for member in archive.infolist()))
+        with path.open("rb") as file:
+            book = openpyxl.load_workbook(file, read_only=True, data_only=True)
+            for sheet in book.worksheets:
+                sheet.reset_dimensions()
+            sheets = {sheet.title: list(sheet.values) for sheet in book.worksheets if sheet.sheet_state == "visible"}
+    except InputError:
+        raise
+    except Exception as error:
+        raise InputError(f"{path} is not a readable xlsx workbook: {error}") from None
+    scores = {title: max(map(score, rows[:_HEADER_WITHIN]), default=0) for title, rows in sheets.items()}
+    if len(tables := [title for title, found in scores.items() if found >= 2]) > 1:
+        raise InputError(f"{path} has items on several sheets ({', '.join(tables)}). Save each as its own file.")
+    return _under_header(sheets[max(scores, key=scores.__getitem__)] if sheets else [], path, score)
+
+
+def parquet_records(path: Path) -> list[Record]:
+    import pyarrow
+    import pyarrow.parquet
+
+    try:
+        file = pyarrow.parquet.ParquetFile(path)
+        check_size(path, sum(file.metadata.row_group(group).total_byte_size for group in range(file.num_row_groups)))
+        return numbered(file.read().to_pylist())
+    except (pyarrow.ArrowException, OSError) as error:
+        raise InputError(f"{path} is not a readable Parquet file: {error}") from None
+
+
+def blank(cell: Any) -> bool:
+    return cell is None or cell != cell or (isinstance(cell, str) and not cell.strip())
+
+
+def _under_header(rows: Sequence[Cells], path: Path, score: HeaderScore) -> list[Record]:
+    filled = [(number, row) for number, row in enumerate(rows, 1) if not all(map(blank, row))]
+    if not filled:
+        return []
+    start, top = max(filled[:_HEADER_WITHIN], key=lambda each: score(each[1]))
+    header = ["" if blank(cell) else str(cell).strip() for cell in top]
+    if repeated := [name for name in header if name and header.count(name) > 1 and score(top)]:
+        raise InputError(f"{path}, row {start}: the column {repeated[0]!r} appears twice.")
+    records: list[Record] = []
+    for number, row in filled:
+        if number > start and list(row) != list(top):
+            if score(top) and (extra := [cell for cell in row[len(header) :] if not blank(cell)]):
+                raise InputError(
+                    f"{path}, row {number}: {extra[0]!r:.60} is beyond the last column. Is a quote missing?"
+                )
+            records.append((f"row {number}", dict.fromkeys(header) | dict(zip(header, row, strict=False))))
+    return records
