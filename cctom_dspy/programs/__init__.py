@@ -1,0 +1,1 @@
+"""The ``dspy.Module`` of each method."""

@@ -1,0 +1,57 @@
+"""Methods by name, and ``ask``."""
+
+from collections.abc import Sequence
+from typing import Any, TypeAlias
+
+import dspy
+
+from cctom_dspy.errors import InputError
+from cctom_dspy.items import AUTO, METHODS, check_name
+from cctom_dspy.models.factory import ModelLike, resolve_model
+from cctom_dspy.programs.base import Program
+from cctom_dspy.programs.baselines import CoT, Direct, SimToM
+from cctom_dspy.programs.ccotom import BackwardBelief, CCoToM, CCoToMOneStep, ForwardAction, ForwardBelief
+from cctom_dspy.programs.enforced import Enforced
+from cctom_dspy.turns import Context
+
+ProgramLike: TypeAlias = str | dspy.Module
+PROGRAMS: dict[str, type[Program]] = {
+    program.method: program
+    for program in (Direct, CoT, SimToM, CCoToM, CCoToMOneStep, Enforced, ForwardBelief, ForwardAction, BackwardBelief)
+}
+
+
+def build(method: str, **settings: Any) -> Program:
+    if method not in PROGRAMS:
+        check_name("method", method, METHODS)
+    try:
+        return PROGRAMS[method](**settings)
+    except TypeError as error:
+        raise InputError(f"The method {method} does not take the settings {settings!r}: {error}.") from None
+
+
+def as_program(given: ProgramLike) -> dspy.Module:
+    if not isinstance(given, str | dspy.Module):
+        raise InputError(f"Give a method's name or a dspy.Module instance, not {given!r:.60}.")
+    return build(given) if isinstance(given, str) else given
+
+
+def ask(
+    context: Context,
+    question: str,
+    choices: Sequence[str] | None = None,
+    *,
+    method: ProgramLike = "enforced",
+    model: ModelLike = None,
+    task: str = AUTO,
+    agent: str | None = None,
+    kind: str | None = None,
+) -> dspy.Prediction:
+    """Answer one question about a story or a conversation.
+
+    The result has ``answer``, ``choice``, ``probabilities``, ``view`` and ``trace``. ``method`` is a name or one of
+    this package's programs. ``kind`` states whether the context is a ``"story"`` or a ``"conversation"``.
+    """
+    program = as_program(method)
+    with dspy.context(lm=resolve_model(model, concurrency=1)):
+        return program(context=context, question=question, choices=choices, task=task, agent=agent, kind=kind)

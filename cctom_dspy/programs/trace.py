@@ -1,0 +1,87 @@
+"""Record each step of a program: its constraints, inputs, prompt, raw reply, result and tokens."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from typing import Any
+
+import dspy
+from dspy.clients.call_result import response_text
+from dspy.lm15 import Request, Response
+from dspy.utils.callback import BaseCallback
+
+from cctom_dspy.models.backend import chat_messages
+
+
+@dataclass
+class TraceStep:
+    name: str
+    constraints: list[str] = field(default_factory=list)
+    inputs: dict[str, str] = field(default_factory=dict)
+    prompt: str = ""
+    reply: str = ""
+    result: str = ""
+    input_tokens: int = 0
+    output_tokens: int = 0
+    cached: bool = False
+    truncated: bool = False
+    logprobs: list[float] | None = None
+    sampling: dict[str, Any] = field(default_factory=dict)
+
+    def to_dict(self) -> dict[str, Any]:
+        return dict(vars(self))
+
+
+class Tracer(BaseCallback):
+    """A callback, so that it sees the same under any adapter and in any user's module."""
+
+    def __init__(self) -> None:
+        self.steps: list[TraceStep] = []
+        self._open: dict[str, TraceStep] = {}
+
+    def on_module_start(self, call_id: str, instance: Any, inputs: dict[str, Any]) -> None:
+        if isinstance(instance, dspy.Predict):
+            given = inputs.get("kwargs", {})
+            values = {name: str(given[name]) for name in instance.signature.input_fields if given.get(name)}
+            constraints = [line.partition(". ")[2] or line for line in values.pop("constraints", "").splitlines()]
+            name = getattr(instance, "step_name", None) or ", ".join(instance.signature.output_fields)
+            self._open[call_id] = TraceStep(name, constraints, values)
+            self.steps.append(self._open[call_id])
+
+    def on_module_end(self, call_id: str, outputs: Any, exception: BaseException | None = None) -> None:
+        if (step := self._open.pop(call_id, None)) and outputs:
+            step.result = str(outputs.values()[-1])
+
+    def on_lm_start(self, call_id: str, instance: Any, inputs: dict[str, Any]) -> None:
+        if not self._open:
+            self.steps.append(TraceStep("call"))
+        request = inputs.get("prompt")
+        messages = chat_messages(request) if isinstance(request, Request) else [{"content": str(request)}]
+        self.steps[-1].prompt = "\n\n".join(message["content"] for message in messages)
+
+    def on_lm_end(self, call_id: str, outputs: Any, exception: BaseException | None = None) -> None:
+        if isinstance(outputs, Response):
+            step, extra = self.steps[-1], outputs.provider_data or {}
+            step.reply = response_text(outputs) or ""
+            step.input_tokens += outputs.usage.input_tokens or 0
+            step.output_tokens += outputs.usage.output_tokens or 0
+            step.truncated = outputs.finish_reason == "length"
+            step.cached, step.logprobs = bool(extra.get("cached")), extra.get("logprobs")
+            step.sampling = extra.get("sampling") or {}
+
+
+@contextmanager
+def tracing() -> Iterator[list[TraceStep]]:
+    """Collect the steps taken inside the block. Blocks nest; the list is complete when the block ends."""
+    callbacks = dspy.settings.callbacks or []
+    tracer = next((callback for callback in callbacks if isinstance(callback, Tracer)), None)
+    if tracer is None:
+        tracer = Tracer()
+        callbacks = [*callbacks, tracer]
+    steps: list[TraceStep] = []
+    start = len(tracer.steps)
+    try:
+        with dspy.context(callbacks=callbacks):
+            yield steps
+    finally:
+        steps += tracer.steps[start:]
