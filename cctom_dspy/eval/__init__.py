@@ -1,0 +1,1 @@
+"""The runner, the run store, scorers and statistics."""

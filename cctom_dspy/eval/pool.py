@@ -1,0 +1,62 @@
+"""Answer many items at once."""
+
+import contextvars
+import queue
+import threading
+from collections.abc import Iterator, Sequence
+
+import dspy
+
+from cctom_dspy.errors import InputError
+from cctom_dspy.eval.grading import Row, answer_item, caller
+from cctom_dspy.items import Item
+from cctom_dspy.models.errors import CallLimitError
+from cctom_dspy.models.factory import default_concurrency
+
+
+def answer_all(
+    program: dspy.Module, items: Sequence[Item], lm: dspy.LM, concurrency: int | None = None
+) -> Iterator[Row]:
+    """Rows as they finish. The threads are daemons, so that Ctrl-C never waits for a slow call."""
+    if concurrency is not None and concurrency < 1:
+        raise InputError(f"Concurrency must be at least 1, not {concurrency}.")
+    call = caller(program)
+    waiting: queue.SimpleQueue[Item] = queue.SimpleQueue()
+    finished: queue.SimpleQueue[Row | BaseException | None] = queue.SimpleQueue()
+    stop = threading.Event()
+    for item in items:
+        waiting.put(item)
+
+    def work() -> None:
+        try:
+            # DSPy's history and trace would otherwise grow with every call.
+            with dspy.context(lm=lm, disable_history=True, trace=None):
+                while not stop.is_set():
+                    finished.put(answer_item(call, waiting.get_nowait()))
+        except queue.Empty:
+            pass
+        except BaseException as error:
+            stop.set()
+            finished.put(error)
+        finished.put(None)
+
+    running = min(concurrency or default_concurrency(lm), len(items))
+    for _ in range(running):
+        threading.Thread(target=contextvars.copy_context().run, args=(work,), daemon=True).start()
+    at_limit = None
+    try:
+        while running:
+            result = finished.get()
+            if result is None:
+                running -= 1
+            elif isinstance(result, CallLimitError):
+                # Calls in flight are paid for, so let them finish.
+                at_limit = result
+            elif isinstance(result, BaseException):
+                raise result
+            else:
+                yield result
+    finally:
+        stop.set()
+    if at_limit:
+        raise at_limit
