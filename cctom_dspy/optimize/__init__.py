@@ -1,0 +1,1 @@
+"""Compile, ablate and sweep."""

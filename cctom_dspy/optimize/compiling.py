@@ -1,0 +1,94 @@
+"""``compile_program``: learn on train, choose on dev, and say when nothing helped."""
+
+import logging
+from collections.abc import Sequence
+from typing import Any
+
+import dspy
+
+from cctom_dspy.data.dataset import Dataset
+from cctom_dspy.data.loading import as_dataset
+from cctom_dspy.errors import InputError
+from cctom_dspy.eval.grading import Row
+from cctom_dspy.eval.runner import describe_data
+from cctom_dspy.eval.scores import joint_outcomes, main_score
+from cctom_dspy.items import OPTIMIZERS, Item, check_name
+from cctom_dspy.models.factory import LOCAL, ModelLike, default_concurrency, resolve_model
+from cctom_dspy.optimize.stock import run_stock
+from cctom_dspy.optimize.trying import check_not_fantom, check_trainable, try_on
+from cctom_dspy.optimize.wording_search import search
+from cctom_dspy.programs.methods import ProgramLike, as_program
+
+logger = logging.getLogger("cctom_dspy")
+
+
+def compile_program(
+    program: ProgramLike,
+    train: Any,
+    dev: Any,
+    *,
+    optimizer: Any = "wording",
+    model: ModelLike = None,
+    proposer_model: ModelLike = None,
+    budget: int | None = None,
+    seed: int = 0,
+    concurrency: int | None = None,
+) -> dspy.Module:
+    """Return the best of ``program`` and its compiled variants by joint accuracy on ``dev``.
+
+    ``optimizer`` is ``"wording"``, ``"bootstrap"``, ``"mipro"``, ``"gepa"`` or any DSPy optimizer object.
+    ``proposer_model`` writes instructions for MIPROv2 and GEPA. ``budget`` is demonstrations a step for bootstrap,
+    trials for MIPROv2 and metric calls for GEPA. The result's ``origin`` has both scores and ``improved``.
+    """
+    if isinstance(optimizer, str):
+        check_name("optimizer", optimizer, OPTIMIZERS)
+    elif not callable(getattr(optimizer, "compile", None)):
+        raise InputError(f"The optimizer must be a name or have a compile method, not {optimizer!r:.60}.")
+    if isinstance(train, Dataset):
+        check_not_fantom(train)
+    student, train, dev = as_program(program), as_dataset(train), as_dataset(dev)
+    check_trainable(train, dev)
+    lm = resolve_model(model, concurrency or 8)
+    proposer = lm if proposer_model is None else resolve_model(proposer_model)
+    if optimizer in ("mipro", "gepa") and proposer_model is None and lm.model.startswith(LOCAL):
+        raise InputError(f"{optimizer} needs a model that can write instructions. Name one with --proposer-model.")
+
+    def attempt(candidate: dspy.Module, items: Sequence[Item]) -> list[Row]:
+        return try_on(candidate, items, lm, concurrency)
+
+    learning, choosing = train.shuffled(seed), dev.shuffled(seed)
+    rows = attempt(student, choosing)
+    if optimizer == "wording":
+        candidates = search(student, learning, attempt, thresholds=lm.engine.scores)
+    else:
+        threads = concurrency or default_concurrency(lm)
+        candidates = [
+            run_stock(optimizer, student, learning, choosing, lm, proposer, seed=seed, threads=threads, budget=budget)
+        ]
+    scores = [main_score(rows), *(main_score(attempt(candidate, choosing)) for candidate in candidates)]
+    winner = scores.index(max(scores))
+    best = [student, *candidates][winner].deepcopy()
+    best.origin = {
+        "optimizer": optimizer if isinstance(optimizer, str) else type(optimizer).__name__,
+        "model": lm.model,
+        "proposer_model": proposer.model if proposer_model is not None else None,
+        "train": describe_data(train),
+        "dev": describe_data(dev),
+        "seed": seed,
+        "metric": "joint accuracy" if joint_outcomes(rows) else "accuracy",
+        "zero_shot_score": scores[0],
+        "candidate_scores": scores[1:],
+        "score": scores[winner],
+        "improved": winner > 0,
+    }
+    if not winner:
+        logger.warning(summary(best.origin))
+    return best
+
+
+def summary(origin: dict[str, Any]) -> str:
+    before = f"{100 * origin['zero_shot_score']:.1f}"
+    where = f"{origin['metric']} on {origin['dev']['stories']} dev stories"
+    if origin["improved"]:
+        return f"{origin['optimizer']} raised {where} from {before} to {100 * origin['score']:.1f}. Measure it on test."
+    return f"Nothing beat zero-shot ({before} {where}), so the program is unchanged."

@@ -1,0 +1,41 @@
+"""An optimizer for models that can neither write instructions nor learn from demonstrations."""
+
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any
+
+import dspy
+
+from cctom_dspy.data.dataset import Dataset
+from cctom_dspy.eval.grading import Row
+from cctom_dspy.eval.scores import main_score
+from cctom_dspy.items import Item
+from cctom_dspy.optimize.wordings import WORDINGS
+
+Try = Callable[[dspy.Module, Sequence[Item]], list[Row]]
+_THRESHOLD_MOVES = (-0.5, 0.5, -1.0, 1.0)
+
+
+def changes(step: dspy.Predict, thresholds: bool) -> Iterator[dict[str, Any]]:
+    for text in WORDINGS.get(step.signature.instructions, ()):
+        yield {"signature": step.signature.with_instructions(text)}
+    if thresholds and (threshold := getattr(step, "threshold", None)) is not None:
+        yield from ({"threshold": round(threshold + move, 2)} for move in _THRESHOLD_MOVES)
+
+
+def search(program: dspy.Module, train: Dataset, attempt: Try, thresholds: bool) -> list[dspy.Module]:
+    """Change one step at a time and keep each change that helps on train. Returns the program after each gain."""
+    best, rows, gains = program, attempt(program, train), []
+    for name, step in program.named_predictors():
+        for change in list(changes(step, thresholds)):
+            candidate = best.deepcopy()
+            vars(dict(candidate.named_predictors())[name]).update(change)
+            # Only a change that mends a miss can gain, and the misses are the fewer to pay for.
+            missed = {row["id"] for row in rows if row["correct"] is False}
+            retried = attempt(candidate, [item for item in train if item.id in missed])
+            if main_score([row for row in rows if row["id"] not in missed] + retried) <= main_score(rows):
+                continue
+            tried = retried + attempt(candidate, [item for item in train if item.id not in missed])
+            if main_score(tried) > main_score(rows):
+                best, rows = candidate, tried
+                gains.append(best)
+    return gains
