@@ -1,0 +1,39 @@
+"""The ``cctom`` command: a thin layer over the Python calls."""
+
+import os
+import sys
+import threading
+from collections.abc import Sequence
+from contextlib import suppress
+from importlib import import_module
+
+from cctom_dspy.cli.arguments import parser
+from cctom_dspy.errors import CCToMError, InputError
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    """Exit 0: done. 1: incomplete or failed. 2: bad input. 130: interrupted."""
+    args = parser().parse_args(argv)
+    args.argv = sys.argv[1:] if argv is None else argv
+    module, _, function = args.handler.partition(":")
+    try:
+        code: int = getattr(import_module(f"{__name__}.{module}"), function)(args)
+        sys.stdout.flush()
+        return code
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 0
+    except (CCToMError, OSError) as error:
+        from cctom_dspy.eval.table import printable
+
+        print(f"cctom: {printable(error)}", file=sys.stderr)
+        code = 2 if isinstance(error, InputError) else 1
+    except KeyboardInterrupt:
+        print("\ncctom: Interrupted. Finished work is kept; run the same command to go on.", file=sys.stderr)
+        code = 130
+    if argv is None and threading.active_count() > 1:
+        # Abandoned calls may sit in native code, which a normal exit would wait for or crash in.
+        with suppress(OSError):
+            sys.stdout.flush()
+        os._exit(code)
+    return code

@@ -1,0 +1,89 @@
+"""Commands that search for a better program."""
+
+import logging
+from argparse import Namespace
+from dataclasses import replace
+from pathlib import Path
+
+from cctom_dspy.cli import shared
+from cctom_dspy.errors import InputError
+from cctom_dspy.eval.dry_run import estimate
+from cctom_dspy.models.factory import model
+from cctom_dspy.optimize import ablation, compiling
+from cctom_dspy.optimize.trying import check_not_fantom
+from cctom_dspy.optimize.wording_search import changes
+from cctom_dspy.programs.saving import save_program
+
+
+def compile_program(args: Namespace) -> int:
+    data, program = shared.dataset(args, whole=True), shared.program(args, args.method, args.program)
+    check_not_fantom(data)
+    if Path(args.out).is_dir():
+        raise InputError(f"--out names the program's file, but {args.out} is a folder.")
+    train, dev = (data.select(split=split, limit=args.limit) for split in ("train", "dev"))
+    if not train or not dev:
+        raise InputError(
+            f"Compiling needs train and dev stories; {data.name} has {len(train.stories())} and {len(dev.stories())}."
+        )
+    if args.dry_run:
+        once = estimate("zero-shot and compiled on dev", program, dev, args.model)
+        wordings = sum(len(list(changes(step, thresholds=False))) for step in program.predictors())
+        passes = {
+            "wording": 1 + wordings / 2,
+            "bootstrap": 0.5,
+            "mipro": args.budget or 10,
+            "gepa": (args.budget or 400) / len(dev),
+        }
+        searching = replace(once.times(passes[args.optimizer]), name=f"{args.optimizer}, roughly")
+        return shared.emit_estimates(args, [once.times(2), searching])
+    proposer = None
+    if args.proposer_model:
+        same = args.api_base if args.proposer_model == args.model else None
+        proposer = model(
+            args.proposer_model, api_base=args.proposer_api_base or same, max_calls=args.max_calls, timeout=args.timeout
+        )
+    # The summary is printed below.
+    compiling.logger.setLevel(logging.ERROR)
+    options = {"budget": args.budget, "seed": args.seed, "concurrency": args.concurrency}
+    lm = shared.language_model(args)
+    compiled = compiling.compile_program(
+        program, train, dev, optimizer=args.optimizer, model=lm, proposer_model=proposer, **options
+    )
+    save_program(compiled, args.out)
+    shared.emit(args, compiled.origin, [compiling.summary(compiled.origin), f"Saved {args.out}"])
+    return 0
+
+
+def ablate(args: Namespace) -> int:
+    data = shared.dataset(args)
+    if args.dry_run:
+        planned = ablation.variants(data, args.analysis)
+        return shared.emit_estimates(
+            args, [estimate(each.name, each.program, each.data, args.model) for each in planned]
+        )
+    options = {"analyses": args.analysis, "seed": args.seed, "concurrency": args.concurrency, "embedder": args.embedder}
+    result = ablation.ablate(data, out=args.out, model=shared.language_model(args), **options)
+    shared.emit(args, {"complete": result.complete, "rows": result.records()}, result.tables())
+    return 0 if result.complete else 1
+
+
+def sweep(args: Namespace) -> int:
+    from cctom_dspy.optimize import sweeping
+
+    dev = shared.dataset(args, whole=True).select(split="dev", limit=args.limit)
+    if args.dry_run:
+        planned = sweeping.plan(dev, space=args.space)
+        methods = planned.space.lists["methods"]
+        each = [
+            estimate(name, planned.space.program({"method": name, "settings": {}}), dev, args.model) for name in methods
+        ]
+        on_test = 2 * len(planned.test or ()) / len(dev)
+        shared.note("Trials are spread evenly over the methods and none is pruned; demonstrations come on top.")
+        return shared.emit_estimates(args, [one.times((args.trials + on_test) / len(methods)) for one in each])
+    options = {
+        name: getattr(args, name) for name in ("trials", "out", "space", "storage", "study_name", "seed", "concurrency")
+    }
+    result = sweeping.sweep(dev, model=shared.language_model(args), **options)
+    saved = [f"Saved the best program as {result.path / 'best.json'}"] * (result.summary["best"] is not None)
+    shared.emit(args, result.summary, [*result.tables(), *saved])
+    return 0 if result.complete else 1
