@@ -1,6 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 PIP := $(BIN)/python -m pip
+UV := $(BIN)/uv pip install -q --native-tls --python $(BIN)/python
 
 .PHONY: demo test check
 
@@ -19,14 +20,13 @@ check: .venv/.installed
 	$(BIN)/lint-imports
 
 # On Linux the default torch brings gigabytes of CUDA. Without a GPU, take a CPU build: one that pip
-# has been pointed to, else PyTorch's own. If neither can be had, the last line installs the default.
+# has been pointed to, else PyTorch's own. If neither can be had, the default one is installed.
 .venv/.installed: pyproject.toml
 	$(PYTHON) -m venv .venv
+	$(PIP) install -q uv
 	@if [ "$$(uname)" = Linux ] && ! nvidia-smi >/dev/null 2>&1 && ! $(PIP) show torch >/dev/null 2>&1; then \
 		$(PIP) install -q --no-deps --no-index torch==2.13.0+cpu 2>/dev/null || \
-		$(PIP) install -q --no-deps --retries 1 --timeout 15 --index-url https://download.pytorch.org/whl/cpu torch || \
-		echo "No CPU build of torch was found; installing the default one."; \
+		$(UV) --torch-backend cpu torch || echo "No CPU build of torch was found; taking the default one."; \
 	fi
-	$(PIP) install -q uv
-	$(BIN)/uv pip install -q --native-tls --python $(BIN)/python -e ".[dev]" || $(PIP) install -e ".[dev]"
+	$(UV) -e ".[dev]" || $(PIP) install -e ".[dev]"
 	touch $@

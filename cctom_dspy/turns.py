@@ -7,6 +7,7 @@ from typing import Any
 
 from cctom_dspy.errors import InputError
 from cctom_dspy.items import CONVERSATION, KINDS, STORY, check_name, check_text
+from cctom_dspy.words import tidy
 
 Context = str | Sequence[Any]
 
@@ -81,7 +82,7 @@ def as_text(context: Context) -> str:
     if isinstance(context, Sequence) and not isinstance(context, str | bytes):
         context = "\n".join(_message_line(message, number) for number, message in enumerate(context, 1))
     check_text("context", context)
-    return str(context)
+    return tidy(str(context))
 
 
 def _message_line(message: Any, number: int) -> str:

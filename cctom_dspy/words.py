@@ -2,6 +2,7 @@
 
 import re
 import threading
+import unicodedata
 from functools import lru_cache
 
 import snowballstemmer
@@ -22,6 +23,11 @@ _SENTENCE_END = re.compile(
 )
 _stemmer = snowballstemmer.stemmer("english")
 _stemming = threading.Lock()
+
+
+def tidy(text: str) -> str:
+    """Without the invisible differences that copying brings: split accents, no-break spaces, Windows line ends."""
+    return unicodedata.normalize("NFC", text).replace("\xa0", " ").replace("\r\n", "\n")
 
 
 def words(text: str) -> list[str]:

@@ -12,6 +12,7 @@ from cctom_dspy.data.tables import Cells, Record, blank
 from cctom_dspy.errors import InputError
 from cctom_dspy.items import LETTERS, Item, check_name
 from cctom_dspy.turns import as_text
+from cctom_dspy.words import tidy
 
 # For each field, the names that it goes by, the likeliest first.
 _NAMES = {
@@ -133,7 +134,7 @@ def _text(cell: Any) -> str:
     if isinstance(cell, dict | list | tuple):
         raise InputError(f"Expected text, but found {cell!r:.60}.")
     # Spreadsheets store 3 as 3.0.
-    return str(int(cell) if isinstance(cell, float) and cell.is_integer() else cell).replace("\r\n", "\n").strip()
+    return tidy(str(int(cell) if isinstance(cell, float) and cell.is_integer() else cell)).strip()
 
 
 def _item(row: Mapping[str, Any], found: Mapping[str, list[str]], answer_base: int | None) -> tuple[Item, int | None]:

@@ -10,6 +10,7 @@ from dspy.adapters.base import Prompt
 from dspy.clients.call_result import response_text
 from dspy.clients.requests import build_request
 from dspy.lm15 import Message
+from dspy.utils.exceptions import AdapterParseError
 
 from cctom_dspy.models.backend import CONTINUATIONS
 from cctom_dspy.models.replies import split_result
@@ -85,3 +86,18 @@ class PlainAdapter(dspy.Adapter):
         name = result_field(signature)
         reasoning, result = split_result(completion, name)
         return {REASONING: reasoning, name: result} if REASONING in signature.output_fields else {name: result}
+
+
+class ProposerAdapter(dspy.XMLAdapter):
+    """DSPy's default adapter for an optimizer's own prompts. It takes a proposal that lacks its tags as it stands.
+
+    Our steps pass over it and keep the plain format, so that a program is tuned on the prompts that it will run with.
+    """
+
+    def parse(self, signature: type[dspy.Signature], completion: str) -> Any:
+        try:
+            return super().parse(signature, completion)
+        except AdapterParseError:
+            if list(signature.output_fields) not in (["proposed_instruction"], ["observations"], ["summary"]):
+                raise
+            return {result_field(signature): completion.strip()}

@@ -18,18 +18,19 @@ from dspy.lm15 import LM15Error, Request, Response, RouterConfig
 from dspy.utils import exceptions as errors
 
 from cctom_dspy.models import retry
-from cctom_dspy.models.backend import Reply
+from cctom_dspy.models.backend import Reply, chat_messages
 from cctom_dspy.models.errors import ModelError, ModelSetupError, ModelUnavailableError, TooLongError
 from cctom_dspy.models.secrets import redact
 
 MAX_TOKENS = 1024
 # Hidden reasoning counts against the limit; DSPy asks for at least this much for it.
 REASONING_MAX_TOKENS = 16000
-_NO_MONEY = re.compile("insufficient_quota|credit balance|exceeded your current quota|insufficient balance", re.I)
+_NO_MONEY = re.compile("insufficient.(quota|balance)|credit.balance|exceeded your current quota|spend.limit", re.I)
 _TOO_LONG = re.compile("context (length|size|window)|prompt is too long|maximum model length", re.I)
 _UNREACHABLE = re.compile("refused|getaddrinfo|name or service|name resolution|nodename|unreachable|certificate", re.I)
 # A server that gives nothing for this many calls in a row, retries and all, is dead.
 _DEAD_AFTER = 3
+_SMALLEST_CONTEXT, _MOST_CHARACTERS_A_TOKEN = 1000, 7
 
 
 class RemoteBackend:
@@ -42,6 +43,7 @@ class RemoteBackend:
         self._throttle = retry.Throttle()
         self._down = threading.Event()
         self._answered = False
+        self._successes = 0
         self._failed_in_a_row = 0
         self._cause = ""
 
@@ -50,7 +52,7 @@ class RemoteBackend:
 
     def complete(self, request: Request) -> Reply:
         self._down.clear()
-        attempt = 0
+        attempt, successes = 0, self._successes
         while True:
             sent = self._adapted(request)
             try:
@@ -60,7 +62,7 @@ class RemoteBackend:
                 error = wrap_error(raw, model=self._name)
                 if self._learn_refusal(error, sent):
                     continue
-                self._raise_if_final(error, attempt)
+                self._raise_if_final(error, attempt, others_work=self._successes > successes)
                 if isinstance(error, errors.LMRateLimitError):
                     self._throttle.limited(started)
                 if self._down.wait(retry.delay(attempt, error.retry_after)):
@@ -76,8 +78,15 @@ class RemoteBackend:
         if response.finish_reason == "error" or not (text.strip() or truncated):
             raise errors.LMServerError("the reply was empty or broke off")
         self._failed_in_a_row = 0
+        self._successes += 1
         self._throttle.succeeded()
         usage, config = response.usage, request.config
+        length = sum(len(message["content"]) for message in chat_messages(request))
+        # Ollama cuts a prompt to its context length without a word; only its count of tokens shows that.
+        if _SMALLEST_CONTEXT <= (usage.input_tokens or 0) < length / _MOST_CHARACTERS_A_TOKEN:
+            raise errors.ContextWindowExceededError(
+                message=f"it read only {usage.input_tokens:,} tokens of {length:,} characters"
+            )
         sampling = {"temperature": config.temperature, "max_tokens": config.max_tokens}
         return Reply(text, usage.input_tokens or 0, usage.output_tokens or 0, truncated, sampling=sampling)
 
@@ -95,11 +104,15 @@ class RemoteBackend:
                     return True
         return False
 
-    def _raise_if_final(self, error: errors.LMError, attempt: int) -> None:
+    def _raise_if_final(self, error: errors.LMError, attempt: int, others_work: bool) -> None:
         detail = redact(" ".join(error.message.split("\n\n")[0].split()), [self._key])[:300]
         who = f"{self._name} at {self._server}" if self._server else self._name
         unreachable = isinstance(error, errors.LMTransportError) and _UNREACHABLE.search(detail)
-        if isinstance(error, errors.LMBillingError) or _NO_MONEY.search(f"{detail} {error.provider_code}"):
+        if (
+            isinstance(error, errors.LMBillingError)
+            or error.status == 402
+            or _NO_MONEY.search(f"{detail} {error.provider_code}")
+        ):
             self._stop(f"The account for {who} is out of credit: {detail}")
         if isinstance(error, errors.LMAuthError):
             self._stop(f"The API key for {who} was refused: {detail}")
@@ -114,7 +127,7 @@ class RemoteBackend:
         retryable = errors.is_retryable_lm_error(error) or type(error) is errors.LMProviderError
         if retryable and attempt + 1 < retry.ATTEMPTS:
             return
-        if retryable or not self._answered:
+        if (retryable or not self._answered) and not others_work:
             self._failed_in_a_row += 1
             if self._failed_in_a_row >= _DEAD_AFTER:
                 self._stop(f"{who} keeps failing: {detail}")

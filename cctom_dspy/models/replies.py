@@ -31,6 +31,7 @@ _CHOSEN_AFTER = re.compile(r"^\W*(?:is|seems) (?:the )?(?:most likely|correct|ri
 _DISCUSSED_AFTER = re.compile(r"^\s*(?:is|was|would|could|can|cannot|might|may|seems|does|says|means|implies|\w+n't)\b")
 _HEDGE = re.compile(r"\b(?:either|neither|both|none of|unsure|unclear|whether|maybe|perhaps|depends|if)\b|\?", re.I)
 _ASIDE = re.compile(r",? \(?(?:because|since|rather than|instead of)\b.*|, (?:and )?(?:not|as)\b.*", re.I | re.S)
+_YES_OR_NO = re.compile(r"(yes|no)\s*[.,:;!\u2013\u2014\n-]\s*(?!(?:or|and|but|yes|no|maybe|perhaps)\b)\w", re.I)
 _CONCLUDES = re.compile(r"^\W*(?:so|thus|therefore|hence)\b", re.I)
 _BREAK = re.compile(r"\n+|(?<=[.!?])(?<!^[A-Za-z]\.)(?<!\n[A-Za-z]\.)\s+")
 _FILLER = content_words("option answer thus therefore hence likely knows")
@@ -72,6 +73,10 @@ def read_choice(reply: str, choices: Sequence[str]) -> int | None:
         return None
     if (whole := _equal(text, choices)) is not None and not _LABEL.fullmatch(text):
         return whole
+    # A plain yes or no stands, whatever doubts its explanation goes on to name.
+    opening = _YES_OR_NO.match(text)
+    if opening and (said := _equal(opening[1], choices)) is not None and _picks(parts[-1], choices) <= {said}:
+        return said
     # A model states its pick first or last. What lies between is argument.
     first, last = _picks(parts[0], choices), _picks(parts[-1], choices)
     picks = last if last and _CONCLUDES.match(parts[-1]) else first | last
@@ -125,10 +130,9 @@ def _by_text(text: str, choices: Sequence[str]) -> int | None:
     if (same := _equal(text, choices)) is not None:
         return same
     claim = _ASIDE.sub("", text)
-    if _HEDGE.search(claim) or not words(claim):
+    if _HEDGE.search(claim) or not words(claim) or {"yes", "no"} <= set(words(claim)):
         return None
-    opening = re.split(r"[,;:]|\s[-\u2013\u2014]\s|\u2014", claim.strip(" ,.:"))[0]
-    if (same := _equal(opening, choices)) is not None and (opening == claim or words(opening) in (["yes"], ["no"])):
+    if (same := _equal(claim, choices)) is not None:
         return same
     said, options = content_words(claim) - _FILLER, [content_words(choice) for choice in choices]
     known, shared = said & set.union(*options), set.intersection(*options)

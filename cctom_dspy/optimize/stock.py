@@ -11,6 +11,7 @@ import dspy
 from cctom_dspy.data.dataset import Dataset
 from cctom_dspy.eval.grading import grade_prediction
 from cctom_dspy.items import Item
+from cctom_dspy.models.adapter import ProposerAdapter
 from cctom_dspy.models.errors import ModelUnavailableError
 from cctom_dspy.words import NEGATION
 
@@ -106,7 +107,10 @@ def run_stock(
     gateways = [lm.engine, proposer.engine]
     before = [gateway.failures for gateway in gateways]
     try:
-        with dspy.context(lm=lm), contextlib.redirect_stdout(sys.stderr):
+        with (
+            dspy.context(lm=lm, adapter=dspy.settings.adapter or ProposerAdapter()),
+            contextlib.redirect_stdout(sys.stderr),
+        ):
             return made.compile(program.deepcopy(), **arguments)
     finally:
         # The optimizers score an outage as a wrong answer, and then report success.

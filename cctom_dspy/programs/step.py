@@ -11,7 +11,7 @@ from dspy.utils.exceptions import AdapterParseError
 
 from cctom_dspy.errors import CCToMError
 from cctom_dspy.items import LETTERS
-from cctom_dspy.models.adapter import REASONING, PlainAdapter, result_field
+from cctom_dspy.models.adapter import REASONING, PlainAdapter, ProposerAdapter, result_field
 from cctom_dspy.models.backend import CONTINUATIONS
 from cctom_dspy.models.replies import read_choice
 from cctom_dspy.programs.trace import TraceStep, tracing
@@ -67,6 +67,11 @@ def tailored(
     return signature
 
 
+def _adapter() -> dspy.Adapter:
+    configured = dspy.settings.adapter
+    return _PLAIN if configured is None or isinstance(configured, ProposerAdapter) else configured
+
+
 class Step(dspy.Predict):
     """Uses the plain prompt format unless the caller has configured an adapter."""
 
@@ -89,13 +94,13 @@ class Step(dspy.Predict):
         # DSPy would only log this, and the step would quietly run as another method.
         if "constraints" in self.signature.input_fields and not inputs.get("constraints"):
             raise ValueError(f"The {self.step_name} step was called without its constraints.")
-        with dspy.context(adapter=dspy.settings.adapter or _PLAIN):
+        with dspy.context(adapter=_adapter()):
             return super().forward(**inputs)
 
     @property
     def can_score(self) -> bool:
         """Whether the model gives the likelihood of a text."""
-        plain = isinstance(dspy.settings.adapter or _PLAIN, PlainAdapter)
+        plain = isinstance(_adapter(), PlainAdapter)
         return plain and getattr(getattr(self.lm or dspy.settings.lm, "engine", None), "scores", False) is True
 
     def write(self, **inputs: Any) -> str:

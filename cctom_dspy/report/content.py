@@ -9,6 +9,7 @@ from cctom_dspy.eval.run import Run, label, results_tables
 from cctom_dspy.eval.scores import grouped
 from cctom_dspy.eval.table import Table
 from cctom_dspy.report import plots, tables
+from cctom_dspy.report.plots import Plot
 from cctom_dspy.report.sources import Sources
 
 
@@ -16,7 +17,7 @@ from cctom_dspy.report.sources import Sources
 class Section:
     title: str
     tables: list[Table]
-    plots: list[plots.Plot] = field(default_factory=list)
+    plots: list[Plot] = field(default_factory=list)
 
 
 @dataclass

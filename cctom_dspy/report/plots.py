@@ -78,7 +78,13 @@ def scores_plot(runs: Sequence[Run]) -> Plot:
     axes.set_yticks(range(len(tasks)), list(map(_short, tasks)))
     axes.set(xlim=(0, 100), ylim=(len(tasks) - 0.5, -0.5))
     names = [_short(label(runs[index])) for index in handles]
-    figure.legend(list(handles.values()), names, loc="outside upper center", ncols=4, frameon=False)
+    figure.legend(
+        list(handles.values()),
+        names,
+        loc="outside upper center",
+        ncols=5 if len("".join(names)) < 50 else 3,
+        frameon=False,
+    )
     return Plot("scores", "Joint accuracy (balanced or plain where there are no twins), with 95% intervals.", figure)
 
 

@@ -31,6 +31,7 @@ def is_the_row(data):
         CSV,
         *(CSV.encode(encoding) for encoding in ("utf-8-sig", "utf-16", "utf-16-le", "cp1252")),
         CSV.replace("\n", "\r\n"),
+        CSV.replace(" ", "\xa0").replace("é", "e\u0301"),
         "My stories,,,,\n\n" + CSV.replace("\n", "\n,,,,\n"),
         f"sep=;\n STORY ;question;choice_1;choice_2;Label\n{CONTEXT};Where?;tin;pot;(b)\n",
         f"context\tquestion\toptions\tanswer\n{CONTEXT}\tWhere?\ttin | pot\tB\n",

@@ -1,6 +1,7 @@
 """Real weights in the process, and a real chat server."""
 
 import json
+import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -75,8 +76,6 @@ def test_a_context_that_is_too_long_is_refused_with_both_sizes():
 
 
 def test_concurrent_calls_share_batches_and_get_their_own_results():
-    import time
-
     sizes = []
     batcher = Batcher(lambda kind, jobs: time.sleep(0.05) or sizes.append(len(jobs)) or [job * kind for job in jobs], 1)
     with ThreadPoolExecutor(12) as pool:

@@ -53,6 +53,13 @@ def test_hopeless_faults_stop_at_once_and_name_the_cause(server, fault, cause):
     assert "\n" not in str(raised.value)
 
 
+def test_a_server_that_cuts_the_prompt_silently_is_caught(server):
+    status, body, headers = completion("A")
+    server.reply = lambda prompt: (status, body | {"usage": {"prompt_tokens": 2048, "completion_tokens": 1}}, headers)
+    with pytest.raises(cc.InputError, match="only 2,048 tokens"):
+        cc.ask(STORY * 300, QUESTION, CHOICES, method="direct", model=cc.model("m", api_base=server.url))
+
+
 def test_a_dead_server_is_named():
     with pytest.raises(ModelUnavailableError, match="Cannot reach"):
         ask(cc.model("m", api_base=f"http://127.0.0.1:{free_port()}/v1"))

@@ -86,6 +86,8 @@ def test_never_guesses(reply):
     ("reply", "choices", "choice"),
     [
         ("No, she does not.", ["yes", "no"], 1),
+        ("**No**, it does not say whether she saw it.", ["yes", "no"], 1),
+        ("Yes, or no.", ["yes", "no"], None),
         ("Yes. She saw it.", ["yes", "no"], 0),
         ("the red box", ["the blue box", "the red basket"], None),
         ("the big box", ["the box", "the big box"], 1),

@@ -147,9 +147,10 @@ def test_on_a_real_model(data, optimizer):
 
 @pytest.mark.parametrize(("optimizer", "budget"), [("mipro", 2), ("gepa", 8)])
 def test_with_a_real_proposer(data, optimizer, budget):
-    proposer = cc.model(f"local/{CHAT}", max_tokens=48)
+    proposer = cc.model(f"local/{CHAT}", max_tokens=24)
+    # The model misses the first dev story, which gives GEPA something to reflect on.
     tuned = cc.compile_program(
-        "direct", data.train[:2], data.dev[:2], optimizer=optimizer, model=SMALL, proposer_model=proposer, budget=budget
+        "direct", data.dev[:2], data.train[:2], optimizer=optimizer, model=SMALL, proposer_model=proposer, budget=budget
     )
     assert proposer.engine.calls > 0
     assert len(tuned.origin["candidate_scores"]) == 1

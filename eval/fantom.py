@@ -1,0 +1,53 @@
+"""The paper's Table 2 on a seeded sample of FANToM's test questions.
+
+python eval/fantom.py fantom --out runs/fantom
+"""
+
+import argparse
+import random
+from itertools import product
+from pathlib import Path
+
+import cctom_dspy as cc
+from cctom_dspy.items import ACCESSIBLE, DEFAULT_EMBEDDER, DEFAULT_MODEL, INACCESSIBLE
+
+METHODS = ("direct", "enforced", "cot", "simtom", "ccotom")
+
+
+def sample(data: cc.Dataset, counts: dict[str, int]) -> cc.Dataset:
+    """A smaller sample is the start of a larger one, and the same questions for every length and form."""
+    items = []
+    for condition, count in counts.items():
+        pool = list(data.select(conditions=[condition]))
+        random.Random(0).shuffle(pool)
+        items += pool[:count]
+    return cc.Dataset(items, data.name, data.notes)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("data", help="fantom, or the path of its file")
+    parser.add_argument("--out", type=Path, default=Path("runs/fantom"))
+    parser.add_argument("--model", default=DEFAULT_MODEL)
+    parser.add_argument("--embedder", default=DEFAULT_EMBEDDER)
+    parser.add_argument("--method", choices=METHODS, action="append")
+    parser.add_argument("--length", choices=("short", "full"), action="append")
+    parser.add_argument("--form", choices=("choice", "free"), action="append")
+    args = parser.parse_args()
+
+    lm = cc.model(args.model)
+    for length, form, method in product(
+        args.length or ("short", "full"), args.form or ("choice", "free"), args.method or METHODS
+    ):
+        balanced = (length, form) == ("short", "choice") and method in ("direct", "enforced")
+        counts = {INACCESSIBLE: 75, ACCESSIBLE: 75} if balanced else {INACCESSIBLE: 40}
+        data = sample(cc.load(args.data, split="test", length=length, forms=[form]), counts)
+        name = f"{method}-{length}-{form}"
+        print(
+            cc.evaluate(method, data, model=lm, out=args.out, name=name, embedder=args.embedder), end="\n\n", flush=True
+        )
+    print(cc.write_report(args.out, out=args.out / "report.md"))
+
+
+if __name__ == "__main__":
+    main()
