@@ -26,10 +26,8 @@ _NEXT_SUBJECT = re.compile(
 )
 _PRONOUNS = {"he": "he", "him": "he", "his": "he", "she": "she", "her": "she"}
 # "Her" before a noun owns it; before these, or at the end, it is the person.
-_OBJECT = {
-    "he": r"\b(?:he|him)\b",
-    "she": r"\bshe\b|\bher\b(?=\W*$|[,;]| (?:that|about|to|of|a|an|the|and|but|in|on|at|with|where|what|it|\w+ing)\b)",
-}
+_HER = r"\bher\b(?=\W*$|[,;]| (?:that|about|to|of|a|an|the|and|but|in|on|at|with|where|what|it|\w+ing)\b)"
+_OBJECT = {"he": r"\b(?:he|him)\b", "she": rf"\bshe\b|{_HER}"}
 _NAMED_SUBJECT = re.compile(
     r"(?:(?:Then|Later),? )?([A-Z][a-z]+)(?: [A-Z][a-z]+)? (?:\w+ly )?(?:\w+s|\w+ed|put|took|hid|left)\b"
 )
@@ -115,7 +113,18 @@ def has_company(sentence: str, agent: str) -> bool:
 def is_object(sentence: str, agent: str) -> bool:
     """Whether the agent is named other than as the subject of a side clause such as "while Ana is busy"."""
     rest = re.sub(rf"(?i:\b(?:{_CLAUSE}|and|but)) (?:{agent_pattern(agent)})", "", sentence)
-    return re.search(rf"{agent_pattern(agent)}|\b(?:him|her)\b", rest) is not None
+    return re.search(rf"{agent_pattern(agent)}|\bhim\b|{_HER}", rest) is not None
+
+
+def is_elsewhere(sentence: str, agent: str) -> bool:
+    """As in "while Ana is at work": a side clause gives the agent a place of their own."""
+    place = r"(?:in|at) (?!the (?:same )?room)"
+    return (
+        re.search(
+            rf"\b[Ww]hile (?:{agent_pattern(agent)}|he|she) (?:is|was) {place}(?![^,]*\b(?:watch|look))", sentence
+        )
+        is not None
+    )
 
 
 def only_locates(sentence: str) -> bool:

@@ -7,7 +7,7 @@ from functools import cache
 
 import dspy
 
-from cctom_dspy.narrative import is_object, only_locates
+from cctom_dspy.narrative import is_elsewhere, is_object, only_locates
 from cctom_dspy.programs.step import Step
 from cctom_dspy.signatures import stories
 from cctom_dspy.words import NEGATION
@@ -70,13 +70,13 @@ class Reader:
         return self._unaware(sentence) + _HINT * bool(NEGATION.search(sentence)) > 0
 
     def role(self, sentence: str) -> Role:
-        """Of a sentence that is no denial. ``overlooks`` tells those apart more surely than a choice among four."""
+        """A choice among four is unsure of denials, so one counts only where the yes-or-no question nearly agrees."""
         role = list(Role)[index] if (index := self._role(sentence)) is not None else Role.ACTS
-        return Role.ACTS if role is Role.OVERLOOKS else role
+        return Role.ACTS if role is Role.OVERLOOKS and self._unaware(sentence) + _HINT <= 0 else role
 
     def is_absent(self, sentence: str) -> bool:
         """Asked both ways round, which cancels the model's lean towards yes."""
-        return self._absent(sentence) > self._present(sentence)
+        return is_elsewhere(sentence, self.agent) or self._absent(sentence) > self._present(sentence)
 
     def is_secret(self, sentence: str) -> bool:
         return self.is_event(sentence) and self._secret(sentence) > 0

@@ -11,8 +11,11 @@ from cctom_dspy.narrative import Relation, has_company, named_subject, relations
 from cctom_dspy.programs.sentences import Reader, Role
 from cctom_dspy.words import NEGATION, content_words
 
-# A report that points at an event ("tells her about it") reveals it. One that states something stands for itself.
-_POINTS_BACK = re.compile(r"\b(?:about|of|what)\b|\b(?:it|this|so|everything|news)\W*$")
+# A report that states something stands for itself, true or not. Any other ("tells her about it") reveals the event.
+_STATES = re.compile(r"^(?!.*\babout\b).*(?:\bthat\b|[:\"\u201c]| (?:is|are|was|were|has|have|will) )")
+# With these words a narrator sets the truth against how things look.
+_NARRATORS_TRUTH = re.compile(r"\b(?:actually|in fact|in reality|in truth|really (?:contains|holds))\b", re.I)
+_ENTERS = re.compile(r"\benter(?:s|ed) the ([\w ]+)")
 _GOES_ON = re.compile(r"(?:Then |Next, )?(?:he|she|they|it)\b", re.I)
 _BARE_MOVE_WORDS = 3
 
@@ -39,7 +42,11 @@ class StoryPercept:
                     self._confirm(index, told=True)
             elif self._reader.overlooks(sentence):
                 self._deny(index)
-            elif not acts_only and (role := self._reader.role(sentence)) is not Role.ACTS:
+            elif acts_only or (role := self._reader.role(sentence)) is Role.ACTS:
+                continue
+            elif role is Role.OVERLOOKS:
+                self._deny(index)
+            else:
                 self._confirm(index, told=role is Role.IS_TOLD)
         return self
 
@@ -118,7 +125,7 @@ class StoryPercept:
                 each: False for each in earlier if each < first_met or self._relations[index] is Relation.MENTIONED
             }
         self._stated[index] = True
-        if told and self._relations[index] is Relation.MENTIONED and not _POINTS_BACK.search(sentence):
+        if told and self._relations[index] is Relation.MENTIONED and _STATES.search(sentence):
             return
         # Seeing a person is not seeing what they did.
         names = content_words(" ".join(re.findall(r"(?<= )[A-Z]\w+", sentence)))
@@ -142,6 +149,8 @@ class StoryPercept:
             still_away = self._relations[cause] is Relation.MENTIONED and cause not in self._stated
             if still_away or (goes_on and self._reader.is_event(self._sentences[cause])):
                 return False
+        if _NARRATORS_TRUTH.search(sentence) and not self._reader.is_event(sentence):
+            return False
         return not (self._away(index) or (index > 0 and self._reader.is_secret(sentence)))
 
     def _away(self, index: int) -> bool:
@@ -149,11 +158,16 @@ class StoryPercept:
         for own in self._own(0, index) if self._presence else ():
             sentence = self._sentences[own]
             if away:
-                away = not self._reader.returns(sentence)
+                away = self._goes_elsewhere(own) or not self._reader.returns(sentence)
             # Going somewhere together, or as the story opens, moves the scene along.
             elif not has_company(sentence, self._reader.agent) and (own or len(self._words(own)) > _BARE_MOVE_WORDS):
                 away = self._reader.leaves(sentence)
         return away
+
+    def _goes_elsewhere(self, index: int) -> bool:
+        """Entering a place that the story has not been in is no return."""
+        place = _ENTERS.search(self._sentences[index])
+        return place is not None and not content_words(place[1]) <= content_words(" ".join(self._sentences[:index]))
 
     def _only_moves(self, index: int) -> bool:
         sentence = self._sentences[index]

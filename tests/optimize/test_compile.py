@@ -134,7 +134,11 @@ def test_loading_checks_fields_by_name(tmp_path):
         cc.load_program(tmp_path / "p.json")
 
 
-@pytest.mark.parametrize("path", sorted((ROOT / "programs").glob("*.json")), ids=lambda path: path.stem)
+@pytest.mark.parametrize(
+    "path",
+    [*sorted(ROOT.glob("programs/*.json")), *sorted(ROOT.glob("tests/stored/programs-*/*.json"))],
+    ids=lambda path: f"{path.parent.name}/{path.stem}",
+)
 def test_shipped_programs_load_and_answer(path):
     assert cc.ask(STORY, QUESTION, CHOICES, method=cc.load_program(path), model=scripted()).status == "ok"
 

@@ -20,6 +20,9 @@ def marked(story, agent, scores):
     ("agent", "story"),
     [
         ("Ada", "Ada puts a key in the tin. She hums."),
+        ("Ada", "Ada sees a tub marked jam. *In fact the tub is full of nails."),
+        ("Ada", "Ada puts a key in the tin. Ada leaves the room and *Bo moves the key to the pot."),
+        ("Ada", "Ada puts a key in the tin. *While Ada is at work, Bo takes the key. *He drops it in a pot."),
         (
             "Ada",
             "Ada puts a key in the tin. *Bo moves the key to the pot. *Ada does not see the key move. A bell rings.",
