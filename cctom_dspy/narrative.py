@@ -112,7 +112,7 @@ def has_company(sentence: str, agent: str) -> bool:
 
 def is_object(sentence: str, agent: str) -> bool:
     """Whether the agent is named other than as the subject of a side clause such as "while Ana is busy"."""
-    rest = re.sub(rf"(?i:\b(?:{_CLAUSE}|and|but)) (?:{agent_pattern(agent)})", "", sentence)
+    rest = re.sub(rf"(?i:\b(?:{_CLAUSE}|and|but|so)) (?:{agent_pattern(agent)})", "", sentence)
     return re.search(rf"{agent_pattern(agent)}|\bhim\b|{_HER}", rest) is not None
 
 

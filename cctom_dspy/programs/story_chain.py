@@ -13,6 +13,7 @@ from cctom_dspy.programs.step import Answer
 from cctom_dspy.programs.story_mind import Asked, StoryMind
 from cctom_dspy.programs.story_percept import StoryPercept
 from cctom_dspy.views import View
+from cctom_dspy.words import content_words
 
 
 class StoryChain(dspy.Module):
@@ -76,13 +77,19 @@ class StoryChain(dspy.Module):
                 return inferred, Answer(None)
             agent = asked.reader.agent
             beliefs = [text if agent in str(text) else f"{agent} believes: {text}" for text in texts]
-            conduct = " ".join(parts[index] for index in later)
+            conduct = _telling([parts[index] for index in later], [*before, parts[event]], asked)
             doubtful = cautious and event in percept.missed(inferred)
             inferred[event] = texts[0] == texts[1] or self.backward(
                 conduct, beliefs, doubtful, earlier=earlier, news=parts[event], agent=agent
             )
             answer = candidates[not inferred[event]]
         return inferred, answer
+
+
+def _telling(conduct: Sequence[str], story: Sequence[str], asked: Asked) -> str:
+    """Of the agent's later sentences, those that have to do with the story, if any has. The others are only noise."""
+    about = asked.topic | content_words(" ".join(story)) - content_words(asked.reader.agent)
+    return " ".join([sentence for sentence in conduct if content_words(sentence) & about] or conduct)
 
 
 def _narrowed(view: View, agent: str, missed: Collection[int]) -> View:
