@@ -1,6 +1,7 @@
 """From parsed arguments to datasets, models and programs, and from results to standard output."""
 
 import json
+import logging
 import shlex
 import sys
 from argparse import Namespace
@@ -46,6 +47,8 @@ def language_model(args: Namespace, concurrency: int = 8) -> "dspy.LM":
     from cctom_dspy.models.factory import model
     from cctom_dspy.models.secrets import redact
 
+    # Cut-off replies are counted in the results; DSPy's warning for each would break up the progress bar.
+    logging.getLogger("dspy.clients.lm").setLevel(logging.ERROR)
     command.set(shlex.join(["cctom", *map(redact, args.argv)]))
     return model(
         args.model,
