@@ -100,7 +100,7 @@ def _is_subject(sentence: str, person: str) -> bool:
 
 
 def named_subject(sentence: str) -> str | None:
-    match = _NAMED_SUBJECT.match(sentence)
+    match = _NAMED_SUBJECT.match(re.sub(rf"(?i)^(?:{_CLAUSE})\b[^,]*, ", "", sentence))
     return match[1] if match and content_words(match[1]) and not re.fullmatch(f"(?i){_OPENER}", match[1]) else None
 
 
