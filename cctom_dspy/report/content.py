@@ -111,6 +111,9 @@ def _command(run: Run) -> str:
 def _verdict(row: dict[str, Any]) -> str:
     metric = "joint accuracy" if row["metric"] == "joint" else "accuracy"
     judged = "which is within noise" if row["verdict"] == WITHIN_NOISE else "which is beyond noise"
+    # With five stories or fewer, even a clean sweep has an exact p above 0.05.
+    if row["stories"] <= 5:
+        judged = "which is within noise: an exact test needs at least six"
     return (
         f"{row['run']} scores {100 * row['other']:.1f}% {metric} against {100 * row['baseline']:.1f}% for "
         f"{row['against']}. The difference is {show_difference(row)} points on {row['stories']} stories, {judged}."
