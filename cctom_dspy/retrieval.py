@@ -24,11 +24,11 @@ class Index:
         asked = content_words(query)
         return [self._mass(each & asked) for each in self._words]
 
-    def best(self, query: str, among: Collection[int], max_words: int) -> list[int]:
+    def best(self, query: str, max_words: int) -> list[int]:
         """The turns that match best and fit ``max_words``, in their own order. The best one is always taken."""
         scores, used = self.scores(query), 0
         taken: list[int] = []
-        for index in sorted(among, key=lambda index: (-scores[index], -index)):
+        for index in sorted(range(len(scores)), key=lambda index: (-scores[index], -index)):
             used += self._lengths[index]
             if not scores[index] or (taken and used > max_words):
                 break

@@ -6,7 +6,7 @@ from typing import Any
 
 import dspy
 
-from cctom_dspy.programs.step import Answer, Step, softmax
+from cctom_dspy.programs.step import Answer, Step, likeliest
 from cctom_dspy.signatures import stories
 
 _CONDUCT = ("going ahead as planned", "dealing with a problem or a change")
@@ -49,8 +49,4 @@ def told_apart(noticed: Answer, missed: Answer, choices: Sequence[str]) -> tuple
         return noticed, missed
     pairs = zip(noticed.probabilities, missed.probabilities, strict=True)
     gains = [math.log(max(after, 1e-12) / max(before, 1e-12)) for after, before in pairs]
-
-    def best(shares: list[float]) -> Answer:
-        return Answer(choices[choice := shares.index(max(shares))], choice, shares)
-
-    return best(softmax(gains)), best(softmax([-gain for gain in gains]))
+    return likeliest(choices, gains), likeliest(choices, [-gain for gain in gains])

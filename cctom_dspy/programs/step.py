@@ -49,6 +49,12 @@ def softmax(scores: Sequence[float]) -> list[float]:
     return [weight / sum(weights) for weight in weights]
 
 
+def likeliest(choices: Sequence[str], scores: Sequence[float]) -> Answer:
+    shares = softmax(scores)
+    choice = shares.index(max(shares))
+    return Answer(choices[choice], choice, shares)
+
+
 @lru_cache(maxsize=512)
 def tailored(
     signature: type[dspy.Signature],
@@ -120,9 +126,7 @@ class Step(dspy.Predict):
         """Like ``answer``, but by the likelihood of each option's letter where the model gives one."""
         if not (choices and self.can_score):
             return self.answer(choices, **inputs)
-        shares = softmax(self.likelihoods(LETTERS[: len(choices)], options=lettered(choices), **inputs))
-        choice = shares.index(max(shares))
-        return Answer(choices[choice], choice, shares)
+        return likeliest(choices, self.likelihoods(LETTERS[: len(choices)], options=lettered(choices), **inputs))
 
     def weigh(self, pair: Sequence[str] = (), **inputs: Any) -> float:
         """How far the model leans to yes, or to the first of a pair of options. Above 0 means that it does.

@@ -60,8 +60,8 @@ class Talk:
             view = view.narrowed(agent, self._missed(agent))
         return view
 
-    def window(self, query: str, among: Collection[int]) -> str:
-        return "\n".join(str(self.turns[index]) for index in self.index.best(query, among, _WINDOW_WORDS))
+    def window(self, query: str) -> str:
+        return "\n".join(str(self.turns[index]) for index in self.index.best(query, _WINDOW_WORDS))
 
     def knows(self, view: View, information: str) -> bool:
         if all(view.seen):
@@ -89,7 +89,7 @@ class TalkChain(dspy.Module):
         knows = talk.knows(view, asked if query.choices else self._information(talk, question))
         # The window is chosen within the view, so that not even the choice of turns depends on what was missed.
         heard = Talk(str(view), None) if knows and view.indices else None
-        window = heard.window(asked, range(len(heard.turns))) if heard else ""
+        window = heard.window(asked) if heard else ""
         if query.choices:
             step = self.informed if window else self.uninformed
             return step.choose(query.choices, heard=window, agent=agent, question=query.question)
@@ -101,13 +101,14 @@ class TalkChain(dspy.Module):
 
     def answer_fact(self, query: Query, talk: Talk, step: Step) -> Answer:
         asked = " ".join([query.question, *query.choices])
-        window = talk.window(asked, range(len(talk.turns))) or str(talk.turns[-1])
+        window = talk.window(asked) or str(talk.turns[-1])
         return step.choose(query.choices, context=window, question=query.question)
 
     def who_knows(self, talk: Talk, fact_or_question: str) -> Knowledge:
         information = self._information(talk, fact_or_question)
         scores = talk.index.scores(information)
-        sources = [index for index, score in enumerate(scores) if score and score >= 0.6 * max(scores)]
+        enough = 0.6 * max(scores)
+        sources = [index for index, score in enumerate(scores) if score and score >= enough]
         views = {person: talk.view([person]) for person in talk.people}
         knows = [person for person, view in views.items() if sources and talk.knows(view, information)]
         return Knowledge(
@@ -119,5 +120,5 @@ class TalkChain(dspy.Module):
 
     def _information(self, talk: Talk, text: str) -> str:
         """A question with its answer, since the answer's words are what point to the turn that gave it."""
-        window = talk.window(text, range(len(talk.turns))) if re.search(r"\?\W*$", text) else ""
+        window = talk.window(text) if re.search(r"\?\W*$", text) else ""
         return f"{text} {self.fact.write(heard=window, question=text)}" if window else text
