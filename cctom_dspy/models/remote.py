@@ -28,6 +28,8 @@ REASONING_MAX_TOKENS = 16000
 _NO_MONEY = re.compile("insufficient.(quota|balance)|credit.balance|exceeded your current quota|spend.limit", re.I)
 _TOO_LONG = re.compile("context (length|size|window)|prompt is too long|maximum model length", re.I)
 _UNREACHABLE = re.compile("refused|getaddrinfo|name or service|name resolution|nodename|unreachable|certificate", re.I)
+# DSPy reads these as a normal stop, so half a reply would be scored and cached.
+_VLLM_FINISHES = {"abort": "error", "error": "error", "repetition": "length"}
 # A server that gives nothing for this many calls in a row, retries and all, is dead.
 _DEAD_AFTER = 3
 _SMALLEST_CONTEXT, _MOST_CHARACTERS_A_TOKEN = 1000, 7
@@ -72,10 +74,11 @@ class RemoteBackend:
     def _call(self, request: Request) -> Reply:
         response = self._send(request)
         self._answered = True
-        text, truncated = response_text(response) or "", response.finish_reason == "length"
-        if response.finish_reason == "content_filter":
+        finish = _finish_reason(response)
+        text, truncated = response_text(response) or "", finish == "length"
+        if finish == "content_filter":
             raise errors.LMInvalidRequestError("the provider's content filter withheld the reply")
-        if response.finish_reason == "error" or not (text.strip() or truncated):
+        if finish == "error" or not (text.strip() or truncated):
             raise errors.LMServerError("the reply was empty or broke off")
         self._failed_in_a_row = 0
         self._successes += 1
@@ -107,6 +110,8 @@ class RemoteBackend:
     def _raise_if_final(self, error: errors.LMError, attempt: int, others_work: bool) -> None:
         detail = redact(" ".join(error.message.split("\n\n")[0].split()), [self._key])[:300]
         who = f"{self._name} at {self._server}" if self._server else self._name
+        if "lm15's read timeout" in detail:
+            detail = "no reply came in time. If the model is slow, raise --timeout."
         unreachable = isinstance(error, errors.LMTransportError) and _UNREACHABLE.search(detail)
         if (
             isinstance(error, errors.LMBillingError)
@@ -137,6 +142,12 @@ class RemoteBackend:
         self._cause = cause
         self._down.set()
         raise ModelUnavailableError(cause) from None
+
+
+def _finish_reason(response: Response) -> str:
+    choices = (response.provider_data or {}).get("choices")
+    stated = choices[0].get("finish_reason") if isinstance(choices, list) and choices else None
+    return _VLLM_FINISHES.get(str(stated), response.finish_reason)
 
 
 def server_backend(name: str, api_base: str, api_key: str | None, timeout: float) -> RemoteBackend:

@@ -21,7 +21,16 @@ def in_turn(*replies):
 
 
 @pytest.mark.parametrize(
-    "fault", [failure(429, "slow down", Retry_After=0), failure(500, "oops"), failure(529, "busy"), None, ""]
+    "fault",
+    [
+        failure(429, "slow down", Retry_After=0),
+        failure(500, "oops"),
+        failure(529, "busy"),
+        None,
+        "",
+        completion("A", "abort"),
+        completion("A", "error"),
+    ],
 )
 def test_passing_faults_are_retried(server, fault):
     server.reply = in_turn(fault, fault, "B")
@@ -51,6 +60,18 @@ def test_hopeless_faults_stop_at_once_and_name_the_cause(server, fault, cause):
     assert len(server.requests) == 1
     assert "hunter2" not in str(raised.value)
     assert "\n" not in str(raised.value)
+
+
+def test_a_reply_that_vllm_stopped_for_repeating_is_cut_off(server):
+    server.reply = lambda prompt: completion("A", "repetition")
+    assert ask(cc.model("m", api_base=server.url)).status == "truncated"
+
+
+def test_a_model_that_is_always_too_slow_names_the_setting(server, monkeypatch):
+    monkeypatch.setattr(retry, "ATTEMPTS", 1)
+    server.reply = lambda prompt: time.sleep(1) or "B"
+    with pytest.raises(cc.CCToMError, match="raise --timeout"):
+        ask(cc.model("m", api_base=server.url, timeout=0.1))
 
 
 def test_a_server_that_cuts_the_prompt_silently_is_caught(server):
