@@ -175,7 +175,8 @@ class _Reader:
             fantom.unpack(path, tables.MAX_BYTES) if content.startswith(b"\x1f\x8b") else content, path
         )
         del content
-        if re.match(r'\s*(\{|\[\s*[\[\]{"\d])', text):
+        # A comment or a code fence before JSON is a mistake in JSON, not the title of a table.
+        if re.match(r'\s*(?:(?:```|//|#)[^\n]*\n\s*){0,5}(\{|\[\s*[\[\]{"\d])', text):
             records = tables.json_records(text, path)
             if not fantom.recognises(sets := [value for _, value in records]):
                 return self._items(records, path)

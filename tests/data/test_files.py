@@ -81,6 +81,7 @@ def test_columns_can_be_mapped(tmp_path):
         (HEAD + '1,"S.,Q?,tin,pot,tin\n2,T.,Q?,tin,pot,tin\n', "row 2: a quote is not closed"),
         ("context,answer\nS.,x\n", "question column is missing"),
         (json.dumps(ROW) + '\n{"context": ', "row 2: not valid JSON"),
+        (f"```json\n{json.dumps([ROW], indent=1)}\n```", "row 1: not valid JSON at '```json"),
         ("[" * 100_000, "nested more than 32"),
         (json.dumps(ROW | {"context": "x" * 1_000_001}), "1,000,001 characters"),
         (b"PK\x03\x04junk", "not a readable xlsx"),
