@@ -1,5 +1,6 @@
 """Gather the calls of many threads into batches."""
 
+import math
 import threading
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass
@@ -26,7 +27,8 @@ class Batcher:
 
     def __init__(self, run: Callable[[Any, list[Any]], Sequence[Any]], workers: int) -> None:
         self._run = run
-        self._free = workers
+        self._workers = self._free = workers
+        self._running = 0
         self._waiting: list[_Job] = []
         self._changed = threading.Condition()
 
@@ -50,14 +52,17 @@ class Batcher:
     def _take(self, first: _Job, budget: int) -> list[_Job]:
         # Padding is wasted work, so a batch takes only jobs of about its leader's size, the nearest first.
         near = [job for job in self._waiting if job.kind == first.kind and abs(job.size - first.size) <= first.size / 4]
+        # More than a fair share would leave the other workers idle at the end of a run.
+        share = math.ceil((len(self._waiting) + self._running) / self._workers)
         batch: list[_Job] = []
-        for job in sorted(near, key=lambda job: abs(job.size - first.size)):
+        for job in sorted(near, key=lambda job: abs(job.size - first.size))[:share]:
             if batch and max(other.size for other in (*batch, job)) * (len(batch) + 1) > budget:
                 break
             job.taken = True
             batch.append(job)
         self._waiting = [job for job in self._waiting if not job.taken]
         self._free -= 1
+        self._running += len(batch)
         self._changed.notify_all()
         return batch
 
@@ -72,4 +77,5 @@ class Batcher:
             for job in batch:
                 job.done = True
             self._free += 1
+            self._running -= len(batch)
             self._changed.notify_all()

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from dspy.lm15 import Request
 
+from cctom_dspy.models import cuda
 from cctom_dspy.models.backend import Reply, chat_messages, continuations
 from cctom_dspy.models.errors import ModelSetupError
 
@@ -33,7 +34,7 @@ class LocalBackend:
 
         self.scores = scores
         self._source = os.path.expanduser(source)
-        self._device = "cuda" if ctranslate2.get_cuda_device_count() else "cpu"
+        self._device = "cuda" if cuda.usable() else "cpu"
         supported = ctranslate2.get_supported_compute_types(self._device)
         # Never float16: T5's activations overflow it.
         fastest = "bfloat16" if self._device == "cuda" else "int8"

@@ -1,15 +1,16 @@
 """Real weights in the process, and a real chat server."""
 
 import json
+import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from helpers import CHAT, CHOICES, QUESTION, SMALL, STORY
+from helpers import CHAT, CHOICES, QUESTION, SMALL, STORY, wait_until
 
 import cctom_dspy as cc
 from cctom_dspy.items import METHODS
-from cctom_dspy.models import local
+from cctom_dspy.models import cuda, local
 from cctom_dspy.models.batching import Batcher
 from cctom_dspy.models.convert import converted, read_manifest
 from cctom_dspy.models.runtime import Runtime
@@ -82,6 +83,25 @@ def test_concurrent_calls_share_batches_and_get_their_own_results():
         results = list(pool.map(lambda job: batcher.submit(1 + job % 2, 10, 40, job), range(12)))
     assert results == [job * (1 + job % 2) for job in range(12)]
     assert 1 < max(sizes) <= 4
+
+
+def test_a_batch_leaves_work_for_the_other_worker():
+    sizes, go = [], threading.Event()
+    batcher = Batcher(lambda kind, jobs: go.wait() and (time.sleep(0.05) or sizes.append(len(jobs)) or jobs), 2)
+    with ThreadPoolExecutor(12) as pool:
+        results = [pool.submit(batcher.submit, 1, 10, 1000, job) for job in range(12)]
+        wait_until(lambda: len(batcher._waiting) + batcher._running == 12)
+        go.set()
+    assert [result.result() for result in results] == list(range(12))
+    assert 1 < max(sizes) <= 6
+
+
+def test_a_gpu_without_its_library_leaves_the_cpu_and_says_why(monkeypatch, caplog):
+    monkeypatch.setattr("ctranslate2.get_cuda_device_count", lambda: 1)
+    monkeypatch.setattr(cuda, "LIBRARY", "libmissing.so.12")
+    monkeypatch.setattr(cuda, "usable", cuda.usable.__wrapped__)
+    assert cc.model(SMALL).engine.identity["device"] == "cpu"
+    assert "libmissing.so.12" in caplog.text
 
 
 def test_a_real_chat_server(real_server, cli, tmp_path):
