@@ -1,11 +1,8 @@
 """Small facts about English that several parts of the package need."""
 
 import re
-import threading
 import unicodedata
 from functools import lru_cache
-
-import snowballstemmer
 
 NEGATION = re.compile(r"\b(?:not|no|never|neither|nor|none|nobody|nothing|cannot|without)\b|n['\u2019]t\b", re.I)
 _FUNCTION_WORDS = """
@@ -21,8 +18,6 @@ _SENTENCE_END = re.compile(
     rf"(?:(?<=[.!?]){_TITLES}(?<!\.[A-Z]\.)|(?<=[.!?][\"\u201d\u2019')]))[ "
     r"\t]+(?=[^\sa-z])|(?<=[\u3002\uff01\uff1f])|\n"
 )
-_stemmer = snowballstemmer.stemmer("english")
-_stemming = threading.Lock()
 
 
 def tidy(text: str) -> str:
@@ -36,8 +31,10 @@ def words(text: str) -> list[str]:
 
 @lru_cache(maxsize=65536)
 def stem(word: str) -> str:
-    with _stemming:
-        return str(_stemmer.stemWord(word))
+    import snowballstemmer
+
+    # A stemmer keeps state, so threads cannot share one.
+    return str(snowballstemmer.stemmer("english").stemWord(word))
 
 
 def content_words(text: str) -> set[str]:

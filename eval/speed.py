@@ -29,7 +29,7 @@ from cctom_dspy.models.replies import read_choice
 
 HUB_NAME = DEFAULT_MODEL.removeprefix("local/")
 LATENCY, THREADS = 0.2, 32
-BATCH_SIZES = (2, 6, 24)
+BATCH_SIZES = (3, 9, 36)
 Rows = Iterator[tuple[str, str, str]]
 
 
@@ -77,7 +77,7 @@ def engine(source: str) -> Rows:
     from lm_eval.models.huggingface import HFLM
     from transformers import AutoModelForSeq2SeqLM, AutoTokenizer
 
-    data, lm = cc.load(source, split="dev", limit=4), cc.model(cache=False)
+    data, lm = cc.load(source, split="dev", limit=6), cc.model(cache=False)
     cc.evaluate("direct", data[:2], model=lm, progress=False)
     ours, run = timed(lambda: cc.evaluate("direct", data, model=lm, progress=False))
     samples = list(run.samples())
@@ -95,6 +95,8 @@ def engine(source: str) -> Rows:
         f"{ours:.1f} s against {plain:.1f} s",
         f"{plain / ours:.1f} times as fast",
     )
+    # The harness ties the output layer to the embeddings, which Flan-T5 keeps apart. It would then write nonsense.
+    model.tie_weights = lambda *args, **kwargs: None
     options = {"until": ["</s>"], "max_gen_toks": 160, "do_sample": False}
     requests = [Instance("generate_until", {}, (prompt, options), index) for index, prompt in enumerate(prompts)]
     harnesses = {

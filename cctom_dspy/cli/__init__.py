@@ -1,5 +1,7 @@
 """The ``cctom`` command: a thin layer over the Python calls."""
 
+import atexit
+import gc
 import os
 import sys
 import threading
@@ -16,6 +18,10 @@ def main(argv: Sequence[str] | None = None) -> int:
     args = parser().parse_args(argv)
     args.argv = sys.argv[1:] if argv is None else argv
     module, _, function = args.handler.partition(":")
+    if argv is None:
+        # Python's default would search DSPy's many long-lived objects for garbage over and over, and again at exit.
+        gc.set_threshold(50_000, 20, 100)
+        atexit.register(gc.freeze)
     try:
         code: int = getattr(import_module(f"{__name__}.{module}"), function)(args)
         sys.stdout.flush()
