@@ -33,9 +33,9 @@ def main() -> None:
     parser.add_argument("--method", choices=METHODS, action="append")
     parser.add_argument("--length", choices=("short", "full"), action="append")
     parser.add_argument("--form", choices=("choice", "free"), action="append")
+    parser.add_argument("--retelling-tokens", type=int, help="simtom's limit (default: the length of the context)")
     args = parser.parse_args()
 
-    lm = cc.model(args.model)
     for length, form, method in product(
         args.length or ("short", "full"), args.form or ("choice", "free"), args.method or METHODS
     ):
@@ -43,6 +43,7 @@ def main() -> None:
         counts = {INACCESSIBLE: 75, ACCESSIBLE: 75} if balanced else {INACCESSIBLE: 40}
         data = sample(cc.load(args.data, split="test", length=length, forms=[form]), counts)
         name = f"{method}-{length}-{form}"
+        lm = cc.model(args.model, max_tokens=args.retelling_tokens if method == "simtom" else None)
         print(
             cc.evaluate(method, data, model=lm, out=args.out, name=name, embedder=args.embedder), end="\n\n", flush=True
         )

@@ -97,6 +97,22 @@ def test_missed_turns_never_reach_the_belief_step(who, informed):
     assert ("does not know" in cc.ask(CHAT, f"What does {who} is Bo's new job?", model=reader()).answer) != informed
 
 
+@pytest.mark.parametrize(
+    "choices", [["A baker.", "She is unaware of it."], ["She is unaware of it.", "A baker."], ["A pilot.", "A baker."]]
+)
+def test_who_is_informed_does_not_depend_on_the_options_order_or_style(choices):
+    for agent, informed in (("Ana", True), ("Cleo", False)):
+        result = cc.ask(CHAT, f"What does {agent} believe is Bo's new job?", choices, model=reader())
+        assert ("harbour" in result.trace[-1].prompt) == informed
+
+
+@pytest.mark.parametrize(("limit", "sent"), [(None, len(CHAT * 20) // 3), (50, 50)])
+def test_simtom_has_room_to_retell_a_long_chat_unless_the_user_limits_it(server, limit, sent):
+    lm = cc.model("m", api_base=server.url, max_tokens=limit)
+    cc.ask(CHAT * 20, "What does Ana believe?", ["This.", "That."], agent="Ana", method="simtom", model=lm)
+    assert server.requests[0]["max_tokens"] == sent
+
+
 def test_a_long_conversation_is_read_in_windows():
     lm = reader()
     filler = [("Ana" if number % 2 else "Bo", f"Small talk number {number} goes on and on.") for number in range(3000)]
