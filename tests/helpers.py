@@ -126,7 +126,7 @@ def oracle(data, knows=lambda prompt: True):
     """Picks the right option where ``knows(prompt)``, and a wrong one elsewhere."""
 
     def reply(prompt):
-        last = prompt[prompt.rfind("Context:") :]
+        last = prompt[max(prompt.rfind("Context:"), 0) :]
         for item in data:
             if item.context in last and item.question in last:
                 for letter, text in re.findall(r"^([A-Z])\. (.*)$", last, re.M):

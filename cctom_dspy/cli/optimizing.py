@@ -9,9 +9,8 @@ from cctom_dspy.cli import shared
 from cctom_dspy.errors import InputError
 from cctom_dspy.eval.dry_run import estimate
 from cctom_dspy.models.factory import model
-from cctom_dspy.optimize import ablation, compiling
+from cctom_dspy.optimize import ablation, compiling, wording_search
 from cctom_dspy.optimize.trying import check_not_fantom
-from cctom_dspy.optimize.wording_search import changes
 from cctom_dspy.programs.saving import save_program
 
 
@@ -27,7 +26,7 @@ def compile_program(args: Namespace) -> int:
         )
     if args.dry_run:
         once = estimate("zero-shot and compiled on dev", program, dev, args.model)
-        wordings = sum(len(list(changes(step, thresholds=False))) for step in program.predictors())
+        wordings = sum(len(list(wording_search.changes(step, thresholds=False))) for step in program.predictors())
         passes = {
             "wording": 1 + wordings / 2,
             "bootstrap": 0.5,
@@ -44,6 +43,9 @@ def compile_program(args: Namespace) -> int:
         )
     # The summary is printed below.
     compiling.logger.setLevel(logging.ERROR)
+    # A search can take an hour, so it says how it is going.
+    wording_search.logger.setLevel(logging.INFO)
+    wording_search.logger.handlers = [logging.StreamHandler()]
     options = {"budget": args.budget, "seed": args.seed, "concurrency": args.concurrency}
     lm = shared.language_model(args)
     compiled = compiling.compile_program(

@@ -25,6 +25,10 @@ def result_field(signature: type[dspy.Signature]) -> str:
     return str(list(signature.output_fields)[-1])
 
 
+def slots(wording: str) -> set[str]:
+    return set(_SLOT.findall(wording))
+
+
 def render(signature: type[dspy.Signature], inputs: Mapping[str, Any]) -> str:
     """The inputs in order, then the instructions.
 
@@ -32,7 +36,7 @@ def render(signature: type[dspy.Signature], inputs: Mapping[str, Any]) -> str:
     optimizer that rewrites the instructions cannot lose one. The context leads, so that steps share a prefix.
     """
     values = {name: str(inputs[name]) for name in signature.input_fields if inputs.get(name)}
-    placed = set(_SLOT.findall(signature.instructions))
+    placed = slots(signature.instructions)
     lines = []
     for name, value in values.items():
         if name not in placed:

@@ -5,24 +5,28 @@ import dspy
 from cctom_dspy.signatures import common, conversations, paper, stories
 
 _PICK = "\nOptions:\n{options}\nAnswer:"
+# A wording that places the context puts the constraints first, away from the question. Small models heed what is near.
 _ANSWERING = (
-    "Take the key input as true. {question}" + _PICK,
-    "Think about what {agent} has and has not noticed. {question}" + _PICK,
+    "{context}\n\nThink about what {agent} has and has not noticed. {question}" + _PICK,
+    "Earlier: {context}\nThen: {percept}\n\nAt the end of the story: {question}" + _PICK,
+    "{percept}\n\nBecause of this: {question}" + _PICK,
+    "{belief}\n\nBecause of this: {question}" + _PICK,
+    "{context}\nNext: {action}\n\nJudging by what {agent} does: {question}" + _PICK,
 )
 _CANDIDATES: dict[type[dspy.Signature], tuple[str, ...]] = {
     common.AnswerQuestion: ("{question}" + _PICK, "Think about what each person knows at the end. {question}" + _PICK),
     common.TakePerspective: ("Retell the context with only what {agent} saw, heard or was told.",),
     common.AnswerAsAgent: ("That is all that {agent} knows. {question}" + _PICK,),
     paper.InferPercept: (
-        "What changed in the story, and did {agent} notice it?",
-        "Say in one sentence what {agent} sees or does not see at the end.",
+        "{context}\n\nWhat changed in the story, and did {agent} notice it?",
+        "{context}\n\nAs far as {agent} knows, how do things stand at the end?",
     ),
     paper.InferBelief: ("Given the percept, how does {agent} think things stand now?",),
     paper.InferDesire: ("What does {agent} want?",),
     paper.InferAction: ("What is the last thing that {agent} does?",),
     paper.AnswerWithBelief: _ANSWERING,
     paper.AnswerWithAction: _ANSWERING,
-    paper.AnswerInOneStep: _ANSWERING[1:],
+    paper.AnswerInOneStep: _ANSWERING,
     stories.PickTruth: ("{earlier} Everything is as {agent} expects.\n\nWhich is true?" + _PICK,),
     stories.PickTruthAfterNews: ("{earlier} {news}\n\nWhich is true now?" + _PICK,),
     stories.InferAction: (
@@ -34,6 +38,11 @@ _CANDIDATES: dict[type[dspy.Signature], tuple[str, ...]] = {
     ),
     stories.ExpectReaction: ("{earlier} {news} {agent} notices this.\nWhat does {agent} do next?",),
     stories.ExpectRoutine: ("{earlier}\nWhat does {agent} do next?",),
+    stories.ExplainConduct: (
+        "{earlier} {conduct}\n\nWhich is true at the end of the story?" + _PICK,
+        "{conduct}\n\nWhy does {agent} do this?" + _PICK,
+        "{earlier}\nBut then: {conduct}\n\nWhat must be the reason for this?" + _PICK,
+    ),
     conversations.PickInformedBelief: ("{heard}\n\n{agent} heard this. {question}" + _PICK,),
 }
 # Steps hold copies of their signatures, so they are known by their wording.

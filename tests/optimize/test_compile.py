@@ -5,7 +5,9 @@ import pytest
 from helpers import CHAT, CHOICES, QUESTION, ROOT, SMALL, STORY, failure, oracle, plain_reply, prompts, scripted
 
 import cctom_dspy as cc
+from cctom_dspy.models.adapter import render
 from cctom_dspy.optimize.stock import feedback
+from cctom_dspy.optimize.wording_search import changes
 from cctom_dspy.programs.saving import describe_program
 
 
@@ -41,6 +43,13 @@ def test_wording_search_finds_the_wording_that_works(data):
         "Constraints:"
         in cc.ask(STORY, QUESTION, CHOICES, method=tuned, model=lm, task="forward-belief").trace[-1].prompt
     )
+
+
+@pytest.mark.parametrize("program", [cc.CCoToM(), cc.CCoToM(drop=["percept"]), cc.Enforced()])
+def test_no_wording_names_an_input_that_its_step_lacks(program):
+    offered = [change["signature"] for step in program.predictors() for change in changes(step, thresholds=False)]
+    assert offered
+    assert not any("{" in render(each, dict.fromkeys(each.input_fields, "text")) for each in offered)
 
 
 def test_it_says_when_nothing_beat_zero_shot(data, caplog):
