@@ -10,9 +10,11 @@ from wsgiref.util import setup_testing_defaults
 
 import optuna
 import pytest
-from helpers import SMALL, free_port, oracle, plain_reply, require, scripted, start_cli, wait_until
+from helpers import ROOT, SMALL, free_port, oracle, plain_reply, require, scripted, start_cli, wait_until
 
 import cctom_dspy as cc
+from cctom_dspy.optimize.ablation import Ablation
+from cctom_dspy.optimize.sweep_result import Sweep
 
 SPACE = {"methods": ["ccotom"], "constraints": ["percept", "causal-event"], "compile": ["zero-shot"]}
 
@@ -151,3 +153,13 @@ def test_two_workers_share_a_study_and_a_killed_trial_is_finished_once(postgres,
     setup_testing_defaults(request)
     page = json.loads(b"".join(optuna_dashboard.wsgi(storage)(request, lambda *args: None)))
     assert len(page["trials"]) == len(trials)
+
+
+def test_a_stored_ablation_and_study_of_version_1_open_and_the_study_grows(twins, tmp_path):
+    stored = shutil.copytree(ROOT / "tests" / "stored", tmp_path / "stored")
+    assert Ablation(stored / "ablation-1").records()[0]["run"] == "ccotom-one-step"
+    before = Sweep(stored / "sweep-1")
+    assert before.best.method == "direct"
+    data = twins.select(split="dev", tasks=["forward-belief"], limit=1)
+    after = cc.sweep(data, model=scripted(), out=stored / "sweep-1", space={"compile": ["zero-shot"]}, trials=3)
+    assert (after.trials[:2], len(after.trials)) == (before.trials, 3)
