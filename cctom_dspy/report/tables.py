@@ -1,9 +1,10 @@
 """The paper's tables for these runs, and the diagnostics."""
 
+import os
 from collections.abc import Sequence
 
 from cctom_dspy.eval.intervals import show
-from cctom_dspy.eval.run import Run, label
+from cctom_dspy.eval.run import Run, label, run_notes
 from cctom_dspy.eval.table import Table
 from cctom_dspy.items import FALSE_BELIEF, INACCESSIBLE, PAPER_TASKS, TRUE_BELIEF
 from cctom_dspy.models.prices import cost
@@ -13,8 +14,8 @@ from cctom_dspy.report import quoted
 _DASH = show(None)
 
 
-def _with_model(run: Run) -> str:
-    return f"{label(run)}, {run.header['model']['name'].rsplit('/', 1)[-1]}"
+def _with_model(run: Run, name: str | None = None) -> str:
+    return f"{name or label(run)}, {run.header['model']['name'].rsplit('/', 1)[-1]}"
 
 
 def table_1(runs: Sequence[Run]) -> list[Table]:
@@ -44,23 +45,31 @@ def table_2(runs: Sequence[Run]) -> list[Table]:
     lengths, names = ("short", "full"), {"choice": "Choice", "dist": "Dist", "token_f1": "Token F1"}
     # One method's lengths and forms are often separate runs; they share a row.
     cells: dict[tuple[str, str], dict[tuple[str, str], str]] = {}
-    titles = {}
+    members: dict[tuple[str, str], list[Run]] = {}
     for run in runs:
         for length, scores in run.scores["fantom"].items():
             key = (str(run.header["program"]), str(run.header["model"]))
-            titles[key] = _with_model(run)
+            members.setdefault(key, []).append(run)
             found = {(length, name): show(value, True) for name in names if (value := scores[INACCESSIBLE][name])}
             cells.setdefault(key, {}).update(found)
     if not cells:
         return []
     rows: list[Sequence[object]] = [
-        [titles[key], *(found.get((length, name), _DASH) for length in lengths for name in names)]
+        [_shared_title(members[key]), *(found.get((length, name), _DASH) for length in lengths for name in names)]
         for key, found in cells.items()
     ]
     rows += [[f"{name} (quoted)", *values] for name, values in quoted.TABLE_2.items()]
     columns = ["Method", *(f"{length.title()}: {title}" for length in lengths for title in names.values())]
-    notes = [quoted.NOTE, *dict.fromkeys(note for run in runs if run.scores["fantom"] for note in run.header["notes"])]
+    notes = [quoted.NOTE, *run_notes([run for each in members.values() for run in each])]
     return [Table("The paper's Table 2: FANToM's inaccessible questions", columns, rows, notes)]
+
+
+def _shared_title(runs: Sequence[Run]) -> str:
+    """Runs named direct-short and direct-full make the row direct."""
+    names = {label(run) for run in runs}
+    common = os.path.commonprefix(list(names))
+    shared = common if common in names else common.rpartition("-")[0] or runs[0].header["program"]["method"]
+    return _with_model(runs[0], shared)
 
 
 def table_3(ablation: Ablation) -> list[Table]:

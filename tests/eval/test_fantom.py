@@ -135,3 +135,12 @@ def test_the_partial_copy_loads_and_every_method_runs_on_it():
     )
     with pytest.raises(cc.InputError, match="evaluation only"):
         cc.compile_program("ccotom", data, data, model=lm)
+
+
+def test_a_methods_runs_share_one_row_of_table_2(tmp_path):
+    for length in ("short", "full"):
+        data = load(tmp_path, [official()], length=length, forms=["choice"])
+        cc.evaluate("direct", data, model=scripted(answers), out=tmp_path / "runs", name=f"direct-{length}-choice")
+    page = cc.write_report(tmp_path / "runs", out=tmp_path / "r.md").read_text()
+    (row,) = [line for line in page.splitlines() if line.startswith("| direct, scripted")]
+    assert row.count("n=1") == 2
