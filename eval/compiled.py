@@ -42,6 +42,7 @@ def main() -> None:
     args = parser.parse_args()
     logging.basicConfig(format="%(message)s")
     logging.getLogger("cctom_dspy").setLevel(logging.INFO)
+    logging.getLogger("dspy.clients.lm").setLevel(logging.ERROR)
 
     for name in args.part or EXPERIMENTS:
         plan = EXPERIMENTS[name]

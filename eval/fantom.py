@@ -12,6 +12,12 @@ import cctom_dspy as cc
 from cctom_dspy.items import ACCESSIBLE, DEFAULT_EMBEDDER, DEFAULT_MODEL, INACCESSIBLE
 
 METHODS = ("direct", "enforced", "cot", "simtom", "ccotom")
+# Always saying "does not know" would win on the inaccessible questions, so the main cells get accessible ones too.
+CONTROLLED = {
+    ("direct", "short", "choice"): {INACCESSIBLE: 75, ACCESSIBLE: 75},
+    ("enforced", "short", "choice"): {INACCESSIBLE: 75, ACCESSIBLE: 75},
+    ("enforced", "short", "free"): {INACCESSIBLE: 40, ACCESSIBLE: 40},
+}
 
 
 def sample(data: cc.Dataset, counts: dict[str, int]) -> cc.Dataset:
@@ -39,8 +45,7 @@ def main() -> None:
     for length, form, method in product(
         args.length or ("short", "full"), args.form or ("choice", "free"), args.method or METHODS
     ):
-        balanced = (length, form) == ("short", "choice") and method in ("direct", "enforced")
-        counts = {INACCESSIBLE: 75, ACCESSIBLE: 75} if balanced else {INACCESSIBLE: 40}
+        counts = CONTROLLED.get((method, length, form), {INACCESSIBLE: 40})
         data = sample(cc.load(args.data, split="test", length=length, forms=[form]), counts)
         name = f"{method}-{length}-{form}"
         lm = cc.model(args.model, max_tokens=args.retelling_tokens if method == "simtom" else None)

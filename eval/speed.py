@@ -29,7 +29,7 @@ from cctom_dspy.models.replies import read_choice
 
 HUB_NAME = DEFAULT_MODEL.removeprefix("local/")
 LATENCY, THREADS = 0.2, 32
-BATCH_SIZES = (3, 9, 36)
+BATCH_SIZES = (3, 10, 30)
 Rows = Iterator[tuple[str, str, str]]
 
 
@@ -77,7 +77,7 @@ def engine(source: str) -> Rows:
     from lm_eval.models.huggingface import HFLM
     from transformers import AutoModelForSeq2SeqLM, AutoTokenizer
 
-    data, lm = cc.load(source, split="dev", limit=6), cc.model(cache=False)
+    data, lm = cc.load(source, split="dev", limit=5), cc.model(cache=False)
     cc.evaluate("direct", data[:2], model=lm, progress=False)
     ours, run = timed(lambda: cc.evaluate("direct", data, model=lm, progress=False))
     samples = list(run.samples())

@@ -1,7 +1,7 @@
 """The paper's tables for these runs, and the diagnostics."""
 
-import os
 from collections.abc import Sequence
+from itertools import takewhile
 
 from cctom_dspy.eval.intervals import show
 from cctom_dspy.eval.run import Run, label, run_notes
@@ -66,10 +66,9 @@ def table_2(runs: Sequence[Run]) -> list[Table]:
 
 def _shared_title(runs: Sequence[Run]) -> str:
     """Runs named direct-short and direct-full make the row direct."""
-    names = {label(run) for run in runs}
-    common = os.path.commonprefix(list(names))
-    shared = common if common in names else common.rpartition("-")[0] or runs[0].header["program"]["method"]
-    return _with_model(runs[0], shared)
+    parts = zip(*(label(run).split("-") for run in runs), strict=False)
+    shared = "-".join(same[0] for same in takewhile(lambda each: len(set(each)) == 1, parts))
+    return _with_model(runs[0], shared or runs[0].header["program"]["method"])
 
 
 def table_3(ablation: Ablation) -> list[Table]:
