@@ -18,6 +18,7 @@ from cctom_dspy.programs.saving import load_program
 SpaceLike = Mapping[str, Any] | PathLike | None
 Pick = Callable[[str, Sequence[Any]], Any]
 ZERO_SHOT = "zero-shot"
+_SAVED = "saved:"
 _DEFAULT: dict[str, Sequence[Any]] = {
     "methods": ("ccotom", *(method for method in METHODS if method != "ccotom")),
     "dimensions": DIMENSIONS,
@@ -47,7 +48,7 @@ class Space:
             raise InputError("The space asks for compiled programs, but there is no training data.")
         defaults = _DEFAULT if can_compile else _DEFAULT | {"compile": (ZERO_SHOT,)}
         self.lists = {name: list(dict.fromkeys(values)) for name, values in (defaults | lists).items()}
-        self.saved = {f"saved:{Path(path).stem}": load_program(path) for path in self.lists.pop("programs")}
+        self.saved = {f"{_SAVED}{Path(path).stem}": load_program(path) for path in self.lists.pop("programs")}
         self.lists["methods"] += self.saved
         if empty := [name for name in ("methods", "reasoning", "compile") if not self.lists[name]]:
             raise InputError(f"{empty[0]} in the space needs at least one value.")
@@ -87,6 +88,8 @@ class Space:
 
 
 def describe(configuration: Mapping[str, Any]) -> str:
+    if configuration["method"].startswith(_SAVED):
+        return str(configuration["method"])
     settings = configuration["settings"]
     without = [*settings.get("drop", ()), *(f"constraint {name}" for name in settings.get("drop_constraints", ()))]
     without += ["reasoning"] * (settings.get("reasoning") is False)

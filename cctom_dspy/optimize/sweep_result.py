@@ -1,5 +1,6 @@
 """What a sweep found, as ``sweep.json`` holds it."""
 
+import random
 from collections.abc import Sequence
 from pathlib import Path
 from statistics import fmean
@@ -13,6 +14,7 @@ from cctom_dspy.programs.saving import load_program
 
 VERSION = 1
 SUMMARY, BEST = "sweep.json", "best.json"
+_DRAWS, _ENOUGH_POINTS = 8, 240
 
 
 class Sweep(Tabular):
@@ -68,17 +70,19 @@ class Sweep(Tabular):
 def importances(trials: Sequence[Any], best: Any, seed: int) -> dict[str, float]:
     """fANOVA over all finished trials. Optuna alone would use only choices that every complete trial has.
 
-    A pruned trial counts by how far it trailed the best on the stories that it did see, and a choice that a trial was
-    not offered counts as its first value.
+    A pruned trial counts by how far it trailed the best on the stories that it did see. A choice that a trial was not
+    offered made no difference to it, so the trial counts several times with that choice drawn at random. With one fixed
+    value, any choice that only the best method offers would take that method's credit.
     """
     import optuna
 
     spaces = {name: space for trial in trials for name, space in trial.distributions.items() if not space.single()}
-    flat = optuna.create_study()
+    flat, rng = optuna.create_study(), random.Random(seed)
     for trial in trials:
         gap = fmean(value - best.intermediate_values[story] for story, value in trial.intermediate_values.items())
-        values = {name: trial.params.get(name, space.choices[0]) for name, space in spaces.items()}
-        flat.add_trial(optuna.trial.create_trial(params=values, distributions=spaces, value=gap))
+        for _ in range(max(1, min(_DRAWS, _ENOUGH_POINTS // len(trials)))):
+            values = {name: trial.params.get(name, rng.choice(space.choices)) for name, space in spaces.items()}
+            flat.add_trial(optuna.trial.create_trial(params=values, distributions=spaces, value=gap))
     if not spaces or len({trial.value for trial in flat.trials}) < 2:
         return {}
     found = optuna.importance.get_param_importances(

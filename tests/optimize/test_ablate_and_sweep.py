@@ -14,7 +14,7 @@ from helpers import ROOT, SMALL, free_port, oracle, plain_reply, require, script
 
 import cctom_dspy as cc
 from cctom_dspy.optimize.ablation import Ablation
-from cctom_dspy.optimize.sweep_result import Sweep
+from cctom_dspy.optimize.sweep_result import Sweep, importances
 
 SPACE = {"methods": ["ccotom"], "constraints": ["percept", "causal-event"], "compile": ["zero-shot"]}
 
@@ -90,7 +90,7 @@ def test_a_space_in_toml_with_a_saved_program_on_a_real_model(cli, tmp_path):
     assert {trial["description"] for trial in json.loads(out)["trials"]} == {
         "direct, zero-shot",
         "direct, bootstrap",
-        "saved:mine, zero-shot",
+        "saved:mine",
     }
 
 
@@ -163,3 +163,16 @@ def test_a_stored_ablation_and_study_of_version_1_open_and_the_study_grows(twins
     data = twins.select(split="dev", tasks=["forward-belief"], limit=1)
     after = cc.sweep(data, model=scripted(), out=stored / "sweep-1", space={"compile": ["zero-shot"]}, trials=3)
     assert (after.trials[:2], len(after.trials)) == (before.trials, 3)
+
+
+def test_a_choice_that_changes_nothing_does_not_take_its_methods_credit():
+    def trial(score, **params):
+        choices = {"method": list("abcdef"), "idle": ["keep", "drop"]}
+        spaces = {name: optuna.distributions.CategoricalDistribution(choices[name]) for name in params}
+        return optuna.trial.create_trial(
+            params=params, distributions=spaces, value=score, intermediate_values={0: score}
+        )
+
+    trials = [trial(0.9, method="c", idle=value) for value in ("keep", "drop")]
+    trials += [trial(0.2, method=name) for name in "abdef"]
+    assert importances(trials, trials[0], seed=0)["idle"] < 0.05
