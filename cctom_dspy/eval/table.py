@@ -92,7 +92,9 @@ class Table:
 
     def to_html(self) -> str:
         def cells(tag: str, row: Sequence[Any]) -> str:
-            return "<tr>" + "".join(f"<{tag}>{html.escape(_line(cell))}</{tag}>" for cell in row) + "</tr>"
+            # A figure stays on one line with its interval; only prose wraps.
+            marked = ((' class="long"' * (len(text) > 60), html.escape(text)) for text in map(_line, row))
+            return "<tr>" + "".join(f"<{tag}{mark}>{text}</{tag}>" for mark, text in marked) + "</tr>"
 
         body = "".join(cells("td", row) for row in self.rows)
         notes = "".join(f'<p class="note">{html.escape(note)}</p>' for note in self.notes)
