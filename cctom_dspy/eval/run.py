@@ -61,7 +61,8 @@ class Run(Tabular):
 
     def samples(self, wrong: bool = False) -> Iterator[Row]:
         missed = [row for row in self._rows if row["correct"] is False or row["status"] != "ok"]
-        return store.read_samples(self.path, missed if wrong else self._rows)
+        # A generator holds on to this object, and so to a temporary folder.
+        yield from store.read_samples(self.path, missed if wrong else self._rows)
 
     def tables(self) -> list[Table]:
         return results_tables([self])

@@ -145,3 +145,8 @@ def test_stored_runs_of_version_1_open_and_later_versions_are_refused(tmp_path):
     (tmp_path / "run.json").write_text(json.dumps(stored.header | {"version": 99}))
     with pytest.raises(cc.InputError, match="version 99"):
         cc.load_run(tmp_path)
+
+
+def test_samples_outlive_a_run_that_has_no_folder_of_its_own(twins):
+    samples = cc.evaluate("direct", twins[:2], model=scripted()).samples()
+    assert len(list(samples)) == 2
