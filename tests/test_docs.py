@@ -49,7 +49,7 @@ def test_the_papers_experiment_is_estimated_first(server, tmp_path, monkeypatch,
     server.reply = lambda prompt: "no" if "yes or no" in prompt else "A"
     for agreed in ([], ["--yes"]):
         monkeypatch.setattr(sys, "argv", arguments + agreed)
-        runpy.run_path(ROOT / "eval" / "paper.py", run_name="__main__")
+        runpy.run_path(str(ROOT / "eval" / "paper.py"), run_name="__main__")
         assert "Cost (USD)" in capsys.readouterr().out
         assert bool(server.requests) == bool(agreed)
     assert all(f"Table {number}" in (tmp_path / "report.html").read_text() for number in (1, 2, 3))
