@@ -62,10 +62,7 @@ def server(latency: float) -> Iterator[str]:
 
 def cctom(*args: object) -> tuple[float, float]:
     """A whole command's seconds, start-up included, and its peak memory in MB."""
-    code = (
-        "import sys; from cctom_dspy.cli import main; assert not main(sys.argv[1:]); "
-        "print(open('/proc/self/status').read())"
-    )
+    code = "from cctom_dspy.cli import main; assert not main(); print(open('/proc/self/status').read())"
     command = [sys.executable, "-c", code, *map(str, args)]
     seconds, done = timed(lambda: subprocess.run(command, capture_output=True, text=True, check=True))
     return seconds, int(done.stdout.split("VmHWM:")[1].split()[0]) / 1024

@@ -13,6 +13,8 @@ from cctom_dspy.items import Item
 from cctom_dspy.models.errors import CallLimitError
 from cctom_dspy.models.factory import default_concurrency
 
+_PATIENCE = 0.05
+
 
 def answer_all(
     program: dspy.Module, items: Sequence[Item], lm: dspy.LM, concurrency: int | None = None
@@ -40,13 +42,22 @@ def answer_all(
             finished.put(error)
         finished.put(None)
 
-    running = min(concurrency or default_concurrency(lm), len(items))
-    for _ in range(running):
-        threading.Thread(target=contextvars.copy_context().run, args=(work,), daemon=True).start()
-    at_limit = None
+    def start(count: int) -> int:
+        for _ in range(count):
+            threading.Thread(target=context.copy().run, args=(work,), daemon=True).start()
+        return count
+
+    # Threads only slow each other down on cached replies, so one works alone until something is worth waiting for.
+    context, at_limit = contextvars.copy_context(), None
+    spare = min(concurrency or default_concurrency(lm), len(items)) - 1
+    running = start(1)
     try:
         while running:
-            result = finished.get()
+            try:
+                result = finished.get(timeout=_PATIENCE if spare > 0 else None)
+            except queue.Empty:
+                running, spare = running + start(spare), 0
+                continue
             if result is None:
                 running -= 1
             elif isinstance(result, CallLimitError):
@@ -55,6 +66,8 @@ def answer_all(
             elif isinstance(result, BaseException):
                 raise result
             else:
+                if not (result["trace"] and all(step["cached"] for step in result["trace"])):
+                    running, spare = running + start(spare), 0
                 yield result
     finally:
         stop.set()

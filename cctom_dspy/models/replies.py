@@ -4,6 +4,7 @@ import json
 import re
 from collections.abc import Sequence
 
+from cctom_dspy.items import LETTERS
 from cctom_dspy.words import NEGATION, content_words, stem, words
 
 _THINKING = re.compile(r"\A.*</(?:think|thinking|thought)>", re.S | re.I)
@@ -34,7 +35,8 @@ _ASIDE = re.compile(r",? \(?(?:because|since|rather than|instead of)\b.*|, (?:an
 _YES_OR_NO = re.compile(r"(yes|no)\s*[.,:;!\u2013\u2014\n-]\s*(?!(?:or|and|but|yes|no|maybe|perhaps)\b)\w", re.I)
 _CONCLUDES = re.compile(r"^\W*(?:so|thus|therefore|hence)\b", re.I)
 _BREAK = re.compile(r"\n+|(?<=[.!?])(?<!^[A-Za-z]\.)(?<!\n[A-Za-z]\.)\s+")
-_FILLER = "option answer thus therefore hence likely knows"
+# As stems, so that the stemmer stays out of start-up.
+_FILLER = frozenset({"option", "answer", "thus", "therefor", "henc", "like", "know"})
 
 
 def split_result(reply: str, field: str = "answer") -> tuple[str, str]:
@@ -66,8 +68,9 @@ def split_result(reply: str, field: str = "answer") -> tuple[str, str]:
 def read_choice(reply: str, choices: Sequence[str]) -> int | None:
     """The index of the option that a reply picks, by its letter or its text."""
     # The commonest reply by far. Only an option of one word could be that letter itself.
-    if len(reply) == 1 and 0 <= ord(reply) - ord("A") < len(choices) and all(" " in each.strip() for each in choices):
-        return ord(reply) - ord("A")
+    letters = list(LETTERS[: len(choices)])
+    if (bare := reply.removesuffix(".")) in letters and all(" " in each.strip() for each in choices):
+        return letters.index(bare)
     if (whole := _equal(reply, choices)) is not None and not _LABEL.fullmatch(reply.strip()):
         return whole
     text = _NOISE.sub("", split_result(reply)[1]).strip()
@@ -137,7 +140,7 @@ def _by_text(text: str, choices: Sequence[str]) -> int | None:
         return None
     if (same := _equal(claim, choices)) is not None:
         return same
-    said, options = content_words(claim) - content_words(_FILLER), [content_words(choice) for choice in choices]
+    said, options = content_words(claim) - _FILLER, [content_words(choice) for choice in choices]
     known, shared = said & set.union(*options), set.intersection(*options)
     fits = []
     for index, (choice, option) in enumerate(zip(choices, options, strict=True)):

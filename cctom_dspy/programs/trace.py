@@ -6,6 +6,9 @@ from dataclasses import dataclass, field
 from typing import Any
 
 import dspy
+
+# DSPy imports this at its first callback. That takes ten times as long while other threads are at work.
+import dspy.teleprompt
 from dspy.clients.call_result import response_text
 from dspy.lm15 import Request, Response
 from dspy.utils.callback import BaseCallback

@@ -1,6 +1,7 @@
 import errno
 import json
 import signal
+import threading
 import time
 
 import dspy
@@ -150,3 +151,14 @@ def test_stored_runs_of_version_1_open_and_later_versions_are_refused(tmp_path):
 def test_samples_outlive_a_run_that_has_no_folder_of_its_own(twins):
     samples = cc.evaluate("direct", twins[:2], model=scripted()).samples()
     assert len(list(samples)) == 2
+
+
+@pytest.mark.parametrize("cached", [0, 5])
+def test_all_threads_get_to_work_once_the_cache_has_no_answer(twins, cached):
+    data = twins[: cached + 4]
+    if cached:
+        cc.evaluate("direct", data[:cached], model=scripted(cache=True))
+    together = threading.Barrier(4, timeout=30)
+    lm = scripted(lambda prompt: [together.wait(), "A"][1], cache=True)
+    assert cc.evaluate("direct", data, model=lm, concurrency=4).complete
+    assert lm.engine.calls == 4
