@@ -9,6 +9,7 @@ from typing import Any
 from urllib.parse import urlsplit
 
 import dspy
+from dspy._vendor.lm15.transports import ReadTimeout
 from dspy.clients.backend_selection import resolve
 from dspy.clients.call_result import response_text
 from dspy.clients.engines.lm15_engine import LM15Engine, timeouts_for
@@ -28,6 +29,7 @@ REASONING_MAX_TOKENS = 16000
 _NO_MONEY = re.compile("insufficient.(quota|balance)|credit.balance|exceeded your current quota|spend.limit", re.I)
 _TOO_LONG = re.compile("context (length|size|window)|prompt is too long|maximum model length", re.I)
 _UNREACHABLE = re.compile("refused|getaddrinfo|name or service|name resolution|nodename|unreachable|certificate", re.I)
+_TOO_SLOW = "no reply came in time. If the model is slow, raise --timeout."
 # DSPy reads these as a normal stop, so half a reply would be scored and cached.
 _VLLM_FINISHES = {"abort": "error", "error": "error", "repetition": "length"}
 # A server that gives nothing for this many calls in a row, retries and all, is dead.
@@ -61,7 +63,7 @@ class RemoteBackend:
                 with self._throttle.slot() as started:
                     return self._call(sent)
             except (errors.LMError, LM15Error) as raw:
-                error = wrap_error(raw, model=self._name)
+                error = errors.LMTimeoutError(_TOO_SLOW) if _timed_out(raw) else wrap_error(raw, model=self._name)
                 if self._learn_refusal(error, sent):
                     continue
                 self._raise_if_final(error, attempt, others_work=self._successes > successes)
@@ -110,8 +112,6 @@ class RemoteBackend:
     def _raise_if_final(self, error: errors.LMError, attempt: int, others_work: bool) -> None:
         detail = redact(" ".join(error.message.split("\n\n")[0].split()), [self._key])[:300]
         who = f"{self._name} at {self._server}" if self._server else self._name
-        if "lm15's read timeout" in detail:
-            detail = "no reply came in time. If the model is slow, raise --timeout."
         unreachable = isinstance(error, errors.LMTransportError) and _UNREACHABLE.search(detail)
         if (
             isinstance(error, errors.LMBillingError)
@@ -142,6 +142,10 @@ class RemoteBackend:
         self._cause = cause
         self._down.set()
         raise ModelUnavailableError(cause) from None
+
+
+def _timed_out(error: BaseException | None) -> bool:
+    return error is not None and (isinstance(error, ReadTimeout) or _timed_out(error.__cause__))
 
 
 def _finish_reason(response: Response) -> str:

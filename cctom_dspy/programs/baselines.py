@@ -1,7 +1,5 @@
 """The methods that the chains are compared with."""
 
-import dspy
-
 from cctom_dspy.programs.base import AgentFinder, Program, Query
 from cctom_dspy.programs.step import Answer, Step
 from cctom_dspy.signatures.common import AnswerAsAgent, AnswerQuestion, TakePerspective
@@ -39,8 +37,7 @@ class SimToM(Program):
 
     def _solve(self, query: Query) -> Answer:
         agent = self.find_agent(query)
-        # The retelling may be as long as the context, at about four characters a token, unless the user set a limit.
-        limited = getattr(self.perspective.lm or dspy.settings.lm, "kwargs", {}).get("max_tokens")
-        room = {"max_tokens": len(query.context) // 3} if len(query.context) > 3000 and not limited else {}
+        # The retelling may be as long as the context, at about four characters a token.
+        room = self.perspective.room(len(query.context) // 3) if len(query.context) > 3000 else {}
         known = self.perspective.write(context=query.context, agent=agent, config=room)
         return self.answer.answer(query.choices, perspective=known, agent=agent, question=query.question)

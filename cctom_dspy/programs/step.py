@@ -109,6 +109,10 @@ class Step(dspy.Predict):
         plain = isinstance(_adapter(), PlainAdapter)
         return plain and getattr(getattr(self.lm or dspy.settings.lm, "engine", None), "scores", False) is True
 
+    def room(self, tokens: int) -> dict[str, int]:
+        """The ``config`` for a long reply. It replaces the model's default limit, but never one that the user set."""
+        return {} if getattr(self.lm or dspy.settings.lm, "kwargs", {}).get("max_tokens") else {"max_tokens": tokens}
+
     def write(self, **inputs: Any) -> str:
         return self._run(inputs).result
 
