@@ -93,7 +93,7 @@ def _message_line(message: Any, number: int) -> str:
         message = [next((fields[key] for key in keys if fields.get(key)), None) for keys in (_SPEAKER_KEYS, _TEXT_KEYS)]
     if not isinstance(message, Sequence) or len(message) != 2 or not all(isinstance(part, str) for part in message):
         raise InputError(f"Message {number} needs a speaker and a text, such as {{'speaker': 'Ana', 'text': 'Hi'}}.")
-    speaker, text = (" ".join(part.split()) for part in message)
+    speaker, text = (" ".join(tidy(part).split()) for part in message)
     if not ((spoken := _TURN.match(f"{speaker}: x")) and spoken[2] == speaker and _is_name(speaker)):
         speaker = re.sub(r"[^\w.'-]+", "_", speaker).strip("_")
         speaker = speaker if speaker[:1].isalpha() else f"user_{speaker}"

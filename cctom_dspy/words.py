@@ -13,6 +13,7 @@ _FUNCTION_WORDS = """
     believe believes believed think thinks thought
 """
 _SKIPPED = frozenset(_FUNCTION_WORDS.split())
+_COLOUR = re.compile(r"\x1b\[[\d;]*m")
 _TITLES = r"(?<!\bMr\.)(?<!\bMrs\.)(?<!\bMs\.)(?<!\bDr\.)(?<!\bSt\.)(?<!\bProf\.)(?<!\be\.g\.)(?<!\bi\.e\.)(?<!\bvs\.)"
 _SENTENCE_END = re.compile(
     rf"(?:(?<=[.!?]){_TITLES}(?<!\.[A-Z]\.)|(?<=[.!?][\"\u201d\u2019')]))[ "
@@ -21,8 +22,8 @@ _SENTENCE_END = re.compile(
 
 
 def tidy(text: str) -> str:
-    """Without the invisible differences that copying brings: split accents, no-break spaces, Windows line ends."""
-    return unicodedata.normalize("NFC", text).replace("\xa0", " ").replace("\r\n", "\n")
+    """Without what copying brings unseen: split accents, no-break spaces, Windows line ends, terminal colours."""
+    return _COLOUR.sub("", unicodedata.normalize("NFC", text)).replace("\xa0", " ").replace("\r\n", "\n")
 
 
 def words(text: str) -> list[str]:

@@ -2,6 +2,7 @@
 
 import atexit
 import gc
+import io
 import os
 import sys
 import threading
@@ -18,6 +19,9 @@ def main(argv: Sequence[str] | None = None) -> int:
     args = parser().parse_args(argv)
     args.argv = sys.argv[1:] if argv is None else argv
     module, _, function = args.handler.partition(":")
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        # A pipe on Windows, say, cannot hold every name. An answer that was paid for should still be shown.
+        sys.stdout.reconfigure(errors="backslashreplace")
     if argv is None:
         # Python's default would search DSPy's many long-lived objects for garbage over and over, and again at exit.
         gc.set_threshold(50_000, 20, 100)

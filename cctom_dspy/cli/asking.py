@@ -20,7 +20,7 @@ def _context(args: Namespace) -> str:
         return as_text(args.context)
     path = Path(args.context_file)
     text = tables.decode(sys.stdin.buffer.read() if args.context_file == "-" else tables.read_bytes(path), path)
-    if "".join(text[:200].split()).startswith(('{"', "[{", '[["')):
+    if tables.looks_like_json(text):
         return as_text([message for _, message in tables.json_records(text, path)])
     return as_text(text)
 

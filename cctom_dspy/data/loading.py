@@ -175,8 +175,7 @@ class _Reader:
             fantom.unpack(path, tables.MAX_BYTES) if content.startswith(b"\x1f\x8b") else content, path
         )
         del content
-        # A comment or a code fence before JSON is a mistake in JSON, not the title of a table.
-        if re.match(r'\s*(?:(?:```|//|#)[^\n]*\n\s*){0,5}(\{|\[\s*[\[\]{"\d])', text):
+        if tables.looks_like_json(text):
             records = tables.json_records(text, path)
             if not fantom.recognises(sets := [value for _, value in records]):
                 return self._items(records, path)

@@ -3,6 +3,7 @@
 import csv
 import io
 import json
+import re
 import zipfile
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import islice
@@ -14,6 +15,10 @@ from cctom_dspy.errors import InputError
 MAX_BYTES = 512 * 2**20
 MAX_NESTING = 32
 _HEADER_WITHIN = 50
+# A comment or a code fence before JSON is a mistake in JSON, not a title. "[10:30]" and "{Ana}" start plain text.
+_JSON_START = re.compile(
+    r'\s*(?:(?:```|//|#)[^\n]*\n\s*){0,5}(?:\{(?!\d|[\w ]+\})|\[\s*(?:[{"]|\[\s*["\[]|\]\s*$|\[?\d+\s*,))'
+)
 Record = tuple[str, Any]
 Cells = Sequence[Any]
 HeaderScore = Callable[[Cells], int]
@@ -46,6 +51,10 @@ def decode(content: bytes, source: object) -> str:
         if best is not None and "\0" not in str(best):
             return str(best).lstrip("\ufeff")
     raise InputError(f"{source} is not text, xlsx or Parquet. Save it as CSV (UTF-8) or xlsx.")
+
+
+def looks_like_json(text: str) -> bool:
+    return _JSON_START.match(text) is not None
 
 
 def json_records(text: str, path: Path) -> list[Record]:

@@ -1,11 +1,12 @@
 import json
 import os
+import re
 import shutil
 import subprocess
 import sys
 
 import pytest
-from helpers import CHOICES, QUESTION, ROOT, STORY, careful_reader
+from helpers import CHOICES, QUESTION, ROOT, STORY, careful_reader, start_cli
 
 import cctom_dspy as cc
 
@@ -100,3 +101,35 @@ def test_it_runs_installed_outside_the_checkout(tmp_path, server, source):
     assert str(site) in run(sys.executable, "-c", "import cctom_dspy; print(cctom_dspy.__file__)", **outside)
     run(site / "bin" / "cctom", "eval", "sample", "--limit", 1, "--method", "direct", *server.flags, **outside)
     assert "report.html" in run(site / "bin" / "cctom", "report", "runs", "--out", "report.html", **outside)
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        '[{"speaker": "Zo\u00eb", "text": "Hi"}, {"speaker": "Bo", "text": "Yes"}]',
+        '[["Zo\u00eb", "Hi"], ["Bo", "Yes"]]',
+        '["Zo\u00eb: Hi", "Bo: Yes"]',
+        "[10:30] Zo\u00eb: Hi\n[10:31] Bo: Yes",
+    ],
+)
+def test_a_chat_file_is_json_or_text_by_its_content(cli, server, tmp_path, content):
+    (tmp_path / "chat").write_text(content, encoding="utf-8")
+    asking = ["ask", "--context-file", tmp_path / "chat", "--question", "Who?", "--method", "direct", *server.flags]
+    assert cli(*asking)[0] == 0
+    assert re.search("Zo\u00eb: Hi\n.*Bo: Yes", server.requests[0]["messages"][0]["content"])
+
+
+def test_a_chat_in_a_code_fence_is_not_taken_for_a_story(cli, server, tmp_path):
+    (tmp_path / "chat").write_text('```json\n[{"speaker": "Bo", "text": "Yes"}]\n```')
+    code, _, error = cli("who-knows", "--context-file", tmp_path / "chat", "--fact", "Yes", *server.flags)
+    assert code == 2
+    assert "row 1: not valid JSON" in error
+
+
+def test_an_output_that_cannot_hold_a_name_still_gets_the_answer(server, monkeypatch):
+    monkeypatch.setenv("PYTHONIOENCODING", "ascii")
+    process = start_cli(
+        "who-knows", "--context", "Zo\u00eb: Lunch is at noon.\nBo: Good.", "--fact", "Lunch", *server.flags
+    )
+    assert "Zo\\xeb" in process.communicate()[0]
+    assert process.returncode == 0

@@ -31,12 +31,17 @@ def reader():
         "12/03/2026, 9:15 PM - Ana: Hi\nthere\n12/03/2026, 9:16 PM - Bo: Hello you",
         "2026-03-12T09:15:00Z <Ana> Hi there\n\n<Bo> Hello you",
         "Ana (09:15): Hi there\n**Bo:** Hello\n  you",
+        "\x1b[32mAna:\x1b[0m Hi there\n\x1b[1;34mBo:\x1b[0m Hello you",
         [{"speaker": "Ana", "text": "Hi there"}, {"name": "Bo", "content": "Hello\nyou"}],
     ],
 )
 def test_chats_as_people_have_them(context):
     assert [str(turn) for turn in parse_turns(as_text(context))] == ["Ana: Hi there", "Bo: Hello you"]
     assert kind_of(as_text(context)) == "conversation"
+
+
+def test_a_name_keeps_an_accent_that_was_saved_apart():
+    assert as_text([("Zoe\u0308", "Hi")]) == "Zo\u00eb: Hi"
 
 
 def test_a_story_with_a_colon_is_a_story_unless_stated():
