@@ -27,8 +27,8 @@ class Batcher:
 
     def __init__(self, run: Callable[[Any, list[Any]], Sequence[Any]], workers: int) -> None:
         self._run = run
-        self._workers = self._free = workers
-        self._running = 0
+        self._workers = workers
+        self._running: list[list[_Job]] = []
         self._waiting: list[_Job] = []
         self._changed = threading.Condition()
 
@@ -37,7 +37,7 @@ class Batcher:
         with self._changed:
             self._waiting.append(job)
             try:
-                self._changed.wait_for(lambda: job.done or (not job.taken and self._free and self._waiting[0] is job))
+                self._changed.wait_for(lambda: job.done or self._may_lead(job))
             except BaseException:
                 self._waiting = [other for other in self._waiting if other is not job]
                 self._changed.notify_all()
@@ -49,11 +49,14 @@ class Batcher:
             raise job.error
         return job.result
 
+    def _may_lead(self, job: _Job) -> bool:
+        return not job.taken and len(self._running) < self._workers and self._waiting[0] is job
+
     def _take(self, first: _Job, budget: int) -> list[_Job]:
         # Padding is wasted work, so a batch takes only jobs of about its leader's size, the nearest first.
         near = [job for job in self._waiting if job.kind == first.kind and abs(job.size - first.size) <= first.size / 4]
         # More than a fair share would leave the other workers idle at the end of a run.
-        share = math.ceil((len(self._waiting) + self._running) / self._workers)
+        share = math.ceil((len(self._waiting) + sum(map(len, self._running))) / self._workers)
         batch: list[_Job] = []
         for job in sorted(near, key=lambda job: abs(job.size - first.size))[:share]:
             if batch and max(other.size for other in (*batch, job)) * (len(batch) + 1) > budget:
@@ -61,8 +64,7 @@ class Batcher:
             job.taken = True
             batch.append(job)
         self._waiting = [job for job in self._waiting if not job.taken]
-        self._free -= 1
-        self._running += len(batch)
+        self._running.append(batch)
         self._changed.notify_all()
         return batch
 
@@ -76,6 +78,5 @@ class Batcher:
         with self._changed:
             for job in batch:
                 job.done = True
-            self._free += 1
-            self._running -= len(batch)
+            self._running.remove(batch)
             self._changed.notify_all()
