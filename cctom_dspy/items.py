@@ -25,6 +25,8 @@ METHODS = ("direct", "cot", "simtom", "ccotom", "ccotom-one-step", "enforced")
 OPTIMIZERS = ("wording", "bootstrap", "mipro", "gepa")
 ANALYSES = ("dimensions", "no-constraints", "one-step", "each-constraint", "enforced")
 DEFAULT_MODEL = "local/google/flan-t5-large"
+INT8, INT8_SMOOTH = "int8", "int8-smooth"
+PRECISIONS = ("auto", INT8_SMOOTH, INT8, "bfloat16", "float32")
 DEFAULT_EMBEDDER = "sentence-transformers/all-roberta-large-v1"
 
 LETTERS = ascii_uppercase

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 import cctom_dspy as cc
-from cctom_dspy.items import BACKWARD_BELIEF, DEFAULT_MODEL, FORWARD_BELIEF, PAPER_TASKS
+from cctom_dspy.items import BACKWARD_BELIEF, DEFAULT_MODEL, FORWARD_BELIEF, PAPER_TASKS, PRECISIONS
 from cctom_dspy.optimize.compiling import summary
 
 
@@ -37,6 +37,7 @@ def main() -> None:
     parser.add_argument("data", help="bigtom, or the path of its template file")
     parser.add_argument("--out", type=Path, default=Path("runs/compiled"))
     parser.add_argument("--model", default=DEFAULT_MODEL)
+    parser.add_argument("--precision", choices=PRECISIONS, default="auto")
     parser.add_argument("--part", choices=list(EXPERIMENTS), action="append")
     parser.add_argument("--no-test", action="store_true", help="stop after dev, while the candidates may still change")
     args = parser.parse_args()
@@ -46,7 +47,7 @@ def main() -> None:
 
     for name in args.part or EXPERIMENTS:
         plan = EXPERIMENTS[name]
-        lm = cc.model(args.model, scoring=plan.scoring)
+        lm = cc.model(args.model, precision=args.precision, scoring=plan.scoring)
         train, dev, test = (
             cc.load(args.data, split=split, tasks=plan.tasks, limit=getattr(plan, split))
             for split in ("train", "dev", "test")

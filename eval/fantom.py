@@ -9,7 +9,7 @@ from itertools import product
 from pathlib import Path
 
 import cctom_dspy as cc
-from cctom_dspy.items import ACCESSIBLE, DEFAULT_EMBEDDER, DEFAULT_MODEL, INACCESSIBLE
+from cctom_dspy.items import ACCESSIBLE, DEFAULT_EMBEDDER, DEFAULT_MODEL, INACCESSIBLE, PRECISIONS
 
 METHODS = ("direct", "enforced", "cot", "simtom", "ccotom")
 # Always saying "does not know" would win on the inaccessible questions, so the main cells get accessible ones too.
@@ -35,6 +35,7 @@ def main() -> None:
     parser.add_argument("data", help="fantom, or the path of its file")
     parser.add_argument("--out", type=Path, default=Path("runs/fantom"))
     parser.add_argument("--model", default=DEFAULT_MODEL)
+    parser.add_argument("--precision", choices=PRECISIONS, default="auto")
     parser.add_argument("--embedder", default=DEFAULT_EMBEDDER)
     parser.add_argument("--method", choices=METHODS, action="append")
     parser.add_argument("--length", choices=("short", "full"), action="append")
@@ -48,7 +49,8 @@ def main() -> None:
         counts = CONTROLLED.get((method, length, form), {INACCESSIBLE: 40})
         data = sample(cc.load(args.data, split="test", length=length, forms=[form]), counts)
         name = f"{method}-{length}-{form}"
-        lm = cc.model(args.model, max_tokens=args.retelling_tokens if method == "simtom" else None)
+        max_tokens = args.retelling_tokens if method == "simtom" else None
+        lm = cc.model(args.model, precision=args.precision, max_tokens=max_tokens)
         print(
             cc.evaluate(method, data, model=lm, out=args.out, name=name, embedder=args.embedder), end="\n\n", flush=True
         )

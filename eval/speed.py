@@ -14,7 +14,7 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -22,9 +22,10 @@ import dspy
 from dspy.adapters.base import prompt_to_openai_messages
 
 import cctom_dspy as cc
+from cctom_dspy.eval.intervals import share, show
 from cctom_dspy.eval.table import Table
 from cctom_dspy.files import home
-from cctom_dspy.items import DEFAULT_MODEL
+from cctom_dspy.items import DEFAULT_MODEL, INT8, INT8_SMOOTH
 from cctom_dspy.models.replies import read_choice
 
 HUB_NAME = DEFAULT_MODEL.removeprefix("local/")
@@ -68,19 +69,37 @@ def cctom(*args: object) -> tuple[float, float]:
     return seconds, int(done.stdout.split("VmHWM:")[1].split()[0]) / 1024
 
 
-def engine(source: str) -> Rows:
+@cache
+def in_fp32() -> tuple[Any, Any]:
     import torch
-    from lm_eval.api.instance import Instance
-    from lm_eval.models.huggingface import HFLM
     from transformers import AutoModelForSeq2SeqLM, AutoTokenizer
 
+    model = AutoModelForSeq2SeqLM.from_pretrained(HUB_NAME, dtype=torch.float32)
+    # The harness ties the output layer to the embeddings, which Flan-T5 keeps apart. It would then write nonsense.
+    model.tie_weights = lambda *args, **kwargs: None
+    return model, AutoTokenizer.from_pretrained(HUB_NAME)
+
+
+def harness(samples: list[dict[str, Any]], batch_size: int) -> tuple[float, list[int | None]]:
+    """The seconds that lm-evaluation-harness takes for the samples' prompts, and the options that it picks."""
+    from lm_eval.api.instance import Instance
+    from lm_eval.models.huggingface import HFLM
+
+    model, tokenizer = in_fp32()
+    options = {"until": ["</s>"], "max_gen_toks": 160, "do_sample": False}
+    requests = [Instance("generate_until", {}, (row["trace"][0]["prompt"], options), row["index"]) for row in samples]
+    backend = HFLM(model, tokenizer=tokenizer, backend="seq2seq", batch_size=batch_size, device="cpu")
+    seconds, replies = timed(partial(backend.generate_until, requests))
+    return seconds, [read_choice(reply, row["choices"]) for reply, row in zip(replies, samples, strict=True)]
+
+
+def engine(source: str) -> Rows:
     data, lm = cc.load(source, split="dev", limit=5), cc.model(cache=False)
     cc.evaluate("direct", data[:2], model=lm, progress=False)
     ours, run = timed(lambda: cc.evaluate("direct", data, model=lm, progress=False))
     samples = list(run.samples())
     prompts = [sample["trace"][0]["prompt"] for sample in samples]
-    model = AutoModelForSeq2SeqLM.from_pretrained(HUB_NAME, dtype=torch.float32)
-    tokenizer = AutoTokenizer.from_pretrained(HUB_NAME)
+    model, tokenizer = in_fp32()
 
     def generate(prompt: str) -> Any:
         return model.generate(**tokenizer(prompt, return_tensors="pt"), max_new_tokens=160)
@@ -92,22 +111,28 @@ def engine(source: str) -> Rows:
         f"{ours:.1f} s against {plain:.1f} s",
         f"{plain / ours:.1f} times as fast",
     )
-    # The harness ties the output layer to the embeddings, which Flan-T5 keeps apart. It would then write nonsense.
-    model.tie_weights = lambda *args, **kwargs: None
-    options = {"until": ["</s>"], "max_gen_toks": 160, "do_sample": False}
-    requests = [Instance("generate_until", {}, (prompt, options), index) for index, prompt in enumerate(prompts)]
-    harnesses = {
-        size: HFLM(model, tokenizer=tokenizer, backend="seq2seq", batch_size=size, device="cpu") for size in BATCH_SIZES
-    }
-    (seconds, replies), size = min(
-        (timed(partial(harness.generate_until, requests)), size) for size, harness in harnesses.items()
-    )
-    same = sum(read_choice(reply, row["choices"]) == row["choice"] for reply, row in zip(replies, samples, strict=True))
+    seconds, size = min((harness(samples, size)[0], size) for size in BATCH_SIZES)
     yield (
         "The same, against lm-evaluation-harness",
         f"{ours:.1f} s against {seconds:.1f} s (batch {size}, the best of {BATCH_SIZES})",
-        f"{seconds / ours:.1f} times as fast, {same} of {len(data)} the same",
+        f"{seconds / ours:.1f} times as fast",
     )
+
+
+def agreement(source: str) -> Rows:
+    data = cc.load(source, split="dev", limit=25)
+    runs = {
+        precision: list(cc.evaluate("direct", data, model=cc.model(precision=precision), progress=False).samples())
+        for precision in (INT8_SMOOTH, INT8)
+    }
+    _, theirs = harness(runs[INT8], max(BATCH_SIZES))
+    for precision, rows in runs.items():
+        same = [(row["group"], row["choice"] == choice) for row, choice in zip(rows, theirs, strict=True)]
+        yield (
+            f"Answers in {precision} that equal the harness's",
+            f"{sum(equal for _, equal in same)} of {len(same)}",
+            show(share(same)),
+        )
 
 
 def throughput(source: str) -> Rows:
@@ -208,7 +233,7 @@ def scale(source: str) -> Rows:
 
 
 def main() -> None:
-    parts = {part.__name__: part for part in (throughput, prompts, enforced, engine, repeat, scale)}
+    parts = {part.__name__: part for part in (throughput, prompts, enforced, engine, agreement, repeat, scale)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", help="bigtom, or the path of its template file")
     parser.add_argument("--part", choices=list(parts), action="append")

@@ -11,6 +11,7 @@ from cctom_dspy.items import (
     KINDS,
     METHODS,
     OPTIMIZERS,
+    PRECISIONS,
     SPLITS,
     TASKS,
 )
@@ -50,7 +51,7 @@ def _model_options(command: argparse.ArgumentParser) -> None:
     add("--max-calls", type=lambda text: _count(text, 0), metavar="N", help="stop after N calls that are not cached")
     add("--max-tokens", type=_count, metavar="N", help="the longest reply")
     add("--timeout", type=_count, default=120, metavar="SECONDS", help="for one call to a server (default: 120)")
-    add("--precision", choices=("auto", "int8", "bfloat16", "float32"), default="auto", help="of a local model")
+    add("--precision", choices=PRECISIONS, default="auto", help="of a local model")
     add("--no-scoring", action="store_true", help="do not use a local model's likelihoods")
     add("--no-cache", action="store_true", help="neither read nor write cached replies")
     add("--dry-run", action="store_true", help="estimate calls, tokens and cost, and call no model")

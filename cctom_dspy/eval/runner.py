@@ -22,7 +22,7 @@ from cctom_dspy.eval.run import Run
 from cctom_dspy.files import PathLike, digest, write_json
 from cctom_dspy.items import DEFAULT_EMBEDDER
 from cctom_dspy.models.errors import CallLimitError, ModelUnavailableError
-from cctom_dspy.models.factory import ModelLike, describe_model, resolve_model
+from cctom_dspy.models.factory import ModelLike, describe_model, keep_precision, resolve_model
 from cctom_dspy.programs.base import Program
 from cctom_dspy.programs.methods import ProgramLike, as_program
 from cctom_dspy.programs.saving import describe_program
@@ -56,6 +56,8 @@ def evaluate(
         raise InputError(f"A run's name is one folder's name, not {name!r}.")
     temporary = tempfile.TemporaryDirectory(prefix="cctom-") if out is None else None
     folder = Path(temporary.name if temporary else out or ".") / name
+    if (folder / store.RUN).exists():
+        keep_precision(lm, store.read_header(folder).get("model"))
     header = {
         "name": name,
         "program": describe_program(module),

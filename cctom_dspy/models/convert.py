@@ -12,6 +12,7 @@ from filelock import FileLock
 from tqdm import tqdm
 
 from cctom_dspy.files import digest, home, write_json
+from cctom_dspy.items import INT8, INT8_SMOOTH
 
 MANIFEST = "cctom.json"
 # T5 has relative positions and so no limit of its own; attention over more than this outgrows a laptop's memory.
@@ -28,6 +29,10 @@ def converted(source: str, precision: str) -> Path:
     folder = home() / "models" / f"{_slug(source)}-{precision}"
     if (folder / MANIFEST).exists():
         return folder
+    plain = folder.with_name(f"{_slug(source)}-{INT8}")
+    # Only T5 is smoothed, so converting a chat model again would give the same weights.
+    if precision == INT8_SMOOTH and (plain / MANIFEST).exists() and not read_manifest(plain)["encoder_decoder"]:
+        return plain
     folder.parent.mkdir(parents=True, exist_ok=True)
     with FileLock(f"{folder}.lock"):
         if not (folder / MANIFEST).exists():
@@ -42,6 +47,11 @@ def converted(source: str, precision: str) -> Path:
             shutil.rmtree(folder, ignore_errors=True)
             partial.rename(folder)
     return folder
+
+
+def compute_type(precision: str) -> str:
+    """CTranslate2's name for a precision."""
+    return INT8 if precision == INT8_SMOOTH else precision
 
 
 def read_manifest(folder: Path) -> dict[str, Any]:
@@ -64,6 +74,8 @@ def _convert(source: str, precision: str, target: Path) -> None:
         import ctranslate2.converters
         import transformers
 
+        from cctom_dspy.models import smoothing
+
         transformers.logging.set_verbosity_error()
         try:
             config = transformers.AutoConfig.from_pretrained(source)
@@ -79,7 +91,9 @@ def _convert(source: str, precision: str, target: Path) -> None:
         if not writes_text or config.model_type == "whisper":
             raise ConversionError(f"The local engine cannot run {config.model_type} models ({source}). {_USE_A_SERVER}")
         bar.update()
-        ctranslate2.converters.TransformersConverter(source).convert(str(target), quantization=precision)
+        smoothed = precision == INT8_SMOOTH and config.model_type in smoothing.MODEL_TYPES
+        converter = smoothing.SmoothingConverter if smoothed else ctranslate2.converters.TransformersConverter
+        converter(source).convert(str(target), quantization=compute_type(precision))
         bar.update()
         tokenizer = transformers.AutoTokenizer.from_pretrained(source)
         tokenizer.save_pretrained(target / "tokenizer")
@@ -90,6 +104,7 @@ def _convert(source: str, precision: str, target: Path) -> None:
         end_ids = {tokenizer.eos_token_id, *(ends if isinstance(ends, list) else [ends])} - {None}
         manifest = {
             "revision": _fingerprint(Path(source)) if Path(source).is_dir() else _revision(source),
+            "smoothed": smoothed,
             "encoder_decoder": bool(config.is_encoder_decoder),
             "max_length": getattr(config, "max_position_embeddings", None) or RELATIVE_POSITION_LIMIT,
             "end_tokens": tokenizer.convert_ids_to_tokens(sorted(end_ids)),

@@ -1,14 +1,15 @@
 """From a model's name to a ``dspy.LM``."""
 
+import logging
 from typing import Any, TypeAlias
 
 import dspy
 
 from cctom_dspy.errors import InputError
-from cctom_dspy.items import DEFAULT_MODEL, check_name, check_text
+from cctom_dspy.items import DEFAULT_MODEL, INT8, INT8_SMOOTH, PRECISIONS, check_name, check_text
 from cctom_dspy.models.backend import Backend
 from cctom_dspy.models.gateway import Gateway
-from cctom_dspy.models.local import PRECISIONS, LocalBackend
+from cctom_dspy.models.local import LocalBackend
 from cctom_dspy.models.remote import check_key, dspy_backend, server_backend
 
 ModelLike: TypeAlias = str | dspy.BaseLM | None
@@ -81,6 +82,18 @@ def describe_model(lm: dspy.LM) -> dict[str, Any]:
     """What decides a model's replies. Sampling settings are picked by name, so no key or header gets in."""
     sampling = {name: lm.kwargs[name] for name in _SAMPLING if name in lm.kwargs}
     return {**lm.engine.identity, "scoring": lm.engine.scores, "sampling": sampling}
+
+
+def keep_precision(lm: dspy.LM, began_with: Any) -> None:
+    """Under precision ``auto``, stored work goes on in the kind of int8 that it began in.
+
+    ``began_with`` is its ``describe_model``. The model stays in that precision, so that an ablation's runs all match.
+    """
+    backend, now = lm.engine.backend, describe_model(lm)
+    other = {INT8: INT8_SMOOTH, INT8_SMOOTH: INT8}.get(now.get("precision", ""))
+    if other and isinstance(backend, LocalBackend) and backend.automatic and began_with == now | {"precision": other}:
+        logging.getLogger("cctom_dspy").warning("Going on in %s, the precision in which this work began.", other)
+        lm.engine.switch(backend.in_precision(other))
 
 
 def default_concurrency(lm: dspy.LM) -> int:

@@ -41,6 +41,10 @@ class Gateway:
     def identity(self) -> dict[str, Any]:
         return {"name": self.name, **self.backend.identity()}
 
+    def switch(self, backend: Backend) -> None:
+        self.backend = backend
+        vars(self).pop("identity", None)
+
     @cached_property
     def _store(self) -> diskcache.Cache:
         # Texts stay inside SQLite, and nothing is pickled or evicted: a reply may have cost money.

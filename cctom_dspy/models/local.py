@@ -1,5 +1,6 @@
 """``local/…`` models. The weights load on the first call that the cache cannot answer."""
 
+import copy
 import os
 import threading
 from dataclasses import replace
@@ -9,14 +10,15 @@ from typing import TYPE_CHECKING, Any
 
 from dspy.lm15 import Request
 
+from cctom_dspy.items import INT8_SMOOTH
 from cctom_dspy.models import cuda
 from cctom_dspy.models.backend import Reply, chat_messages, continuations
+from cctom_dspy.models.convert import ConversionError, compute_type, converted, read_manifest
 from cctom_dspy.models.errors import ModelSetupError
 
 if TYPE_CHECKING:
     from cctom_dspy.models.runtime import Runtime
 
-PRECISIONS = ("auto", "int8", "bfloat16", "float32")
 _MAX_WORKERS = 4
 _loading = threading.Lock()
 
@@ -33,14 +35,15 @@ class LocalBackend:
         import ctranslate2
 
         self.scores = scores
+        self.automatic = precision == "auto"
         self._source = os.path.expanduser(source)
         self._device = "cuda" if cuda.usable() else "cpu"
         supported = ctranslate2.get_supported_compute_types(self._device)
         # Never float16: T5's activations overflow it.
-        fastest = "bfloat16" if self._device == "cuda" else "int8"
-        if precision == "auto":
-            precision = fastest if fastest in supported else "float32"
-        if precision not in supported:
+        fastest = "bfloat16" if self._device == "cuda" else INT8_SMOOTH
+        if self.automatic:
+            precision = fastest if compute_type(fastest) in supported else "float32"
+        if compute_type(precision) not in supported:
             raise ModelSetupError(f"This {self._device} cannot compute in {precision}; leave --precision out.")
         self._precision = precision
         cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
@@ -48,10 +51,14 @@ class LocalBackend:
         self._workers = 1 if self._device == "cuda" else min(cores, concurrency, _MAX_WORKERS)
         self._threads = cores // self._workers
 
+    def in_precision(self, precision: str) -> "LocalBackend":
+        other = copy.copy(self)
+        other._precision = precision
+        vars(other).pop("_converted", None)
+        return other
+
     @cached_property
     def _converted(self) -> tuple[Path, dict[str, Any]]:
-        from cctom_dspy.models.convert import ConversionError, converted, read_manifest
-
         try:
             folder = converted(self._source, self._precision)
         except ConversionError as error:
@@ -59,8 +66,9 @@ class LocalBackend:
         return folder, read_manifest(folder)
 
     def identity(self) -> dict[str, Any]:
-        revision = self._converted[1]["revision"]
-        return {"revision": revision, "precision": self._precision, "device": self._device}
+        manifest = self._converted[1]
+        precision = INT8_SMOOTH if manifest.get("smoothed") else compute_type(self._precision)
+        return {"revision": manifest["revision"], "precision": precision, "device": self._device}
 
     def complete(self, request: Request) -> Reply:
         folder, manifest = self._converted

@@ -19,7 +19,7 @@ from cctom_dspy.eval.scores import grouped, main_score
 from cctom_dspy.eval.store import check_same
 from cctom_dspy.files import PathLike, digest, write_json
 from cctom_dspy.models.errors import CallLimitError
-from cctom_dspy.models.factory import ModelLike, default_concurrency, describe_model, resolve_model
+from cctom_dspy.models.factory import ModelLike, default_concurrency, describe_model, keep_precision, resolve_model
 from cctom_dspy.optimize import sweep_result
 from cctom_dspy.optimize.ablation import chains_for
 from cctom_dspy.optimize.space import ZERO_SHOT, Space, SpaceLike, describe
@@ -80,6 +80,8 @@ def sweep(
     planned, folder = plan(data, train, test, space), Path(out)
     lm = resolve_model(model, concurrency or 8)
     folder.mkdir(parents=True, exist_ok=True)
+    study = open_study(storage or f"sqlite:///{(folder / 'study.db').resolve()}", study_name)
+    keep_precision(lm, study.user_attrs.get("cctom", {}).get("model"))
     identity = {
         "space": planned.space.lists
         | {name: digest(describe_program(each)) for name, each in planned.space.saved.items()},
@@ -88,7 +90,6 @@ def sweep(
         "train": planned.train.fingerprint() if planned.train else None,
         "seed": seed,
     }
-    study = open_study(storage or f"sqlite:///{(folder / 'study.db').resolve()}", study_name)
     _check_identity(study, identity, f"The study {study_name!r}" if storage else folder)
     worker, stopped = Worker(study, planned.space, seed), None
     with tqdm(

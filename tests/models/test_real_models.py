@@ -21,7 +21,7 @@ def test_every_method_runs_on_a_local_model(method, twins):
     run = cc.evaluate(method, twins.select(limit=1), model=SMALL)
     assert run.complete
     assert all(step["input_tokens"] for row in run.samples() for step in row["trace"])
-    assert run.header["model"]["precision"] == "int8"
+    assert run.header["model"]["precision"] == "int8-smooth"
 
 
 @pytest.mark.parametrize("name", ["google/flan-t5-small", CHAT])
@@ -56,10 +56,10 @@ def test_likelihoods_match_transformers(name):
 
 def test_an_interrupted_conversion_is_redone_and_a_cached_reply_needs_no_weights(home, monkeypatch):
     (home / "models").unlink()
-    (home / "models" / "google--flan-t5-small-int8.partial").mkdir(parents=True)
-    (home / "models" / "google--flan-t5-small-int8.partial" / "model.bin").write_text("half")
+    (home / "models" / "google--flan-t5-small-int8-smooth.partial").mkdir(parents=True)
+    (home / "models" / "google--flan-t5-small-int8-smooth.partial" / "model.bin").write_text("half")
     first = cc.ask(STORY, QUESTION, CHOICES, model=SMALL)
-    assert len(read_manifest(home / "models" / "google--flan-t5-small-int8")["revision"]) == 40
+    assert len(read_manifest(home / "models" / "google--flan-t5-small-int8-smooth")["revision"]) == 40
     assert sum(first.probabilities) == pytest.approx(1)
     monkeypatch.setattr(local, "_load", None)
     assert cc.ask(STORY, QUESTION, CHOICES, model=SMALL).probabilities == first.probabilities
@@ -90,7 +90,7 @@ def test_a_batch_leaves_work_for_the_other_worker():
     batcher = Batcher(lambda kind, jobs: go.wait() and (time.sleep(0.05) or sizes.append(len(jobs)) or jobs), 2)
     with ThreadPoolExecutor(12) as pool:
         results = [pool.submit(batcher.submit, 1, 10, 1000, job) for job in range(12)]
-        wait_until(lambda: len(batcher._waiting) + batcher._running == 12)
+        wait_until(lambda: len(batcher._waiting) + sum(map(len, batcher._running)) == 12)
         go.set()
     assert [result.result() for result in results] == list(range(12))
     assert 1 < max(sizes) <= 6
