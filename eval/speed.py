@@ -16,6 +16,7 @@ from contextlib import contextmanager
 from dataclasses import replace
 from functools import cache, partial
 from pathlib import Path
+from statistics import median
 from typing import Any
 
 import dspy
@@ -30,7 +31,7 @@ from cctom_dspy.models.replies import read_choice
 
 HUB_NAME = DEFAULT_MODEL.removeprefix("local/")
 LATENCY, THREADS = 0.2, 32
-BATCH_SIZES = (3, 10, 30)
+BATCH_SIZES, ROUNDS = (3, 10, 30), 3
 Rows = Iterator[tuple[str, str, str]]
 
 
@@ -95,21 +96,22 @@ def harness(samples: list[dict[str, Any]], batch_size: int) -> tuple[float, list
 
 def engine(source: str) -> Rows:
     data, lm = cc.load(source, split="dev", limit=5), cc.model(cache=False)
-    cc.evaluate("direct", data[:2], model=lm, progress=False)
-    ours, run = timed(lambda: cc.evaluate("direct", data, model=lm, progress=False))
-    samples = list(run.samples())
+    ours_once = partial(cc.evaluate, "direct", data, model=lm, progress=False)
+    samples = list(ours_once().samples())
     prompts = [sample["trace"][0]["prompt"] for sample in samples]
     model, tokenizer = in_fp32()
 
     def generate(prompt: str) -> Any:
         return model.generate(**tokenizer(prompt, return_tensors="pt"), max_new_tokens=160)
 
-    generate(prompts[0])
-    plain, _ = timed(lambda: list(map(generate, prompts)))
+    list(map(generate, prompts[:3]))
+    # In turns, because a shared machine's speed drifts from one minute to the next.
+    rounds = [(timed(ours_once)[0], timed(lambda: list(map(generate, prompts)))[0]) for _ in range(ROUNDS)]
+    ours, plain = map(median, zip(*rounds, strict=True))
     yield (
         f"{len(data)} direct items, against transformers in fp32",
-        f"{ours:.1f} s against {plain:.1f} s",
-        f"{plain / ours:.1f} times as fast",
+        f"{ours:.1f} s against {plain:.1f} s (medians)",
+        f"{plain / ours:.1f} times as fast (rounds: {', '.join(f'{theirs / own:.1f}' for own, theirs in rounds)})",
     )
     seconds, size = min((harness(samples, size)[0], size) for size in BATCH_SIZES)
     yield (

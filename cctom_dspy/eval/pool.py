@@ -49,8 +49,9 @@ def answer_all(
 
     # Threads only slow each other down on cached replies, so one works alone until something is worth waiting for.
     context, at_limit = contextvars.copy_context(), None
-    spare = min(concurrency or default_concurrency(lm), len(items)) - 1
-    running = start(1)
+    threads = min(concurrency or default_concurrency(lm), len(items))
+    running = start(1 if lm.engine.cached else threads)
+    spare = threads - running
     try:
         while running:
             try:

@@ -32,12 +32,17 @@ class Batcher:
         self._waiting: list[_Job] = []
         self._changed = threading.Condition()
 
-    def submit(self, kind: Hashable, size: int, budget: int, payload: Any) -> Any:
+    def submit(self, kind: Hashable, size: int, budget: int, payload: Any, linger: float = 0.0) -> Any:
+        """With every worker idle, a batch waits until no job has come for ``linger`` seconds."""
         job = _Job(kind, size, payload)
         with self._changed:
             self._waiting.append(job)
             try:
                 self._changed.wait_for(lambda: job.done or self._may_lead(job))
+                seen = 0
+                while linger and not (job.done or self._running) and seen < len(self._waiting):
+                    seen = len(self._waiting)
+                    self._changed.wait(linger)
             except BaseException:
                 self._waiting = [other for other in self._waiting if other is not job]
                 self._changed.notify_all()

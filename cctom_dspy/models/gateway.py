@@ -26,7 +26,7 @@ class Gateway:
         # Optimizers swallow errors, so whoever ran one looks here afterwards.
         self.failures = 0
         self.last_failure: ModelError | None = None
-        self._cached = cache
+        self.cached = cache
         self._lock = threading.Lock()
         self._in_flight: dict[str, Future[Reply]] = {}
 
@@ -53,7 +53,7 @@ class Gateway:
     def complete(self, request: Request) -> Response:
         try:
             # A sampled reply is meant to differ each time.
-            reuse = self._cached and not request.config.temperature
+            reuse = self.cached and not request.config.temperature
             reply, cached = self._through_cache(request) if reuse else (self._call(request), False)
         except ModelError as error:
             with self._lock:

@@ -11,10 +11,13 @@ from cctom_dspy.models.backend import Reply
 from cctom_dspy.models.batching import Batcher
 from cctom_dspy.models.convert import read_manifest
 from cctom_dspy.models.errors import TooLongError
+from cctom_dspy.models.memory import keep_freed_memory
 
 Tokens = list[str]
 # Padded tokens in a batch. A CPU core is already busy with one short prompt; only decoding gains from more.
 _CPU_SCORING_BUDGET, _CPU_GENERATION_BUDGET, _CUDA_BUDGET = 192, 2560, 16384
+# Seconds. Decoding one prompt takes nearly as long as decoding many, so it pays to wait for the next.
+_LINGER = 0.02
 
 
 class Runtime:
@@ -30,13 +33,15 @@ class Runtime:
         self._chat = None if self._seq2seq else _chat_tokenizer(folder / "tokenizer")
         load = ctranslate2.Translator if self._seq2seq else ctranslate2.Generator
         self._model = load(str(folder), device=device, inter_threads=workers, intra_threads=threads)
+        if not self._cuda:
+            keep_freed_memory()
         self._batcher = Batcher(lambda kind, payloads: kind[0](payloads, *kind[1:]), workers)
 
     def generate(self, messages: list[dict[str, str]], max_tokens: int, temperature: float) -> Reply:
         prompt = self._prompt(messages)
         room = max_tokens if self._seq2seq else min(max_tokens, self._limit - len(prompt))
         budget = _CUDA_BUDGET if self._cuda else _CPU_GENERATION_BUDGET
-        tokens = self._batcher.submit((self._generate, room, temperature), len(prompt), budget, prompt)
+        tokens = self._batcher.submit((self._generate, room, temperature), len(prompt), budget, prompt, _LINGER)
         text = self._tokenizer.decode([self._tokenizer.token_to_id(token) for token in tokens])
         return Reply(text.strip(), len(prompt), len(tokens), truncated=len(tokens) >= room)
 

@@ -96,6 +96,14 @@ def test_a_batch_leaves_work_for_the_other_worker():
     assert 1 < max(sizes) <= 6
 
 
+def test_an_idle_batcher_waits_for_jobs_that_are_still_coming():
+    sizes = []
+    batcher = Batcher(lambda kind, jobs: sizes.append(len(jobs)) or jobs, 1)
+    with ThreadPoolExecutor(4) as pool:
+        assert list(pool.map(lambda job: batcher.submit(1, 10, 1000, job, linger=0.5), range(4))) == [0, 1, 2, 3]
+    assert sizes == [4]
+
+
 def test_a_gpu_without_its_library_leaves_the_cpu_and_says_why(monkeypatch, caplog):
     monkeypatch.setattr("ctranslate2.get_cuda_device_count", lambda: 1)
     monkeypatch.setattr(cuda, "LIBRARY", "libmissing.so.12")
