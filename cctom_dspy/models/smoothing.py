@@ -2,7 +2,7 @@
 
 T5's last norm makes a few channels a hundred times as large as the rest. Rounded to 8 bits beside those, the others
 keep only a few levels, which flips close answers. This moves part of that scale into the output weights, as in
-SmoothQuant (Xiao et al. 2023), but from the weights alone. Before rounding, the probabilities stay the same.
+SmoothQuant, but from the weights alone. Before rounding, the probabilities stay the same.
 """
 
 from typing import Any
