@@ -11,7 +11,6 @@ import random
 import re
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import asdict, replace
-from importlib.resources import files
 from pathlib import Path
 
 import cctom_dspy as cc
@@ -65,7 +64,7 @@ def compared(rng: random.Random) -> list[Lesson]:
 
 def sources(bigtom_source: str, view: bool) -> dict[str, Source]:
     written = [item for item in scenes.items() if item.split == "train"]
-    for file in sorted(files("cctom_dspy.data").joinpath("training").iterdir(), key=lambda file: file.name):
+    for file in sorted(Path(__file__).with_name("training").glob("*.txt")):
         written += twins.read(file.read_text(encoding="utf-8"), file.name.removesuffix(".txt"))
     # A question of fact teaches nothing about perceiving, and there are many.
     written = [item for item in written if item.labels["minds"] or random.Random(item.question).random() < 0.4]
