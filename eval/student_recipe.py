@@ -9,6 +9,7 @@ import argparse
 import json
 import random
 import re
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import asdict, replace
 from pathlib import Path
@@ -20,8 +21,10 @@ from cctom_dspy.data.labelled import LabelledScene
 from cctom_dspy.data.simulator import chats, claims, containers, rooms, sight
 from cctom_dspy.models.student import weights
 from cctom_dspy.optimize.finetune.lessons import Draw, Lesson, from_items, lessons, minds_lesson
-from cctom_dspy.optimize.finetune.training import Source, Trainer
+from cctom_dspy.optimize.finetune.training import Settings, Source, Trainer
 from cctom_dspy.theory.items import BACKWARD_BELIEF, CONDITIONS, CONTROLS, FORWARD_ACTION, RELATIONS, Item
+
+STEPS, STEP_TOKENS, PACE, DROPOUT = 4000, 6000, 1.0, 0.1
 
 
 def with_views(bigtom: Iterable[Item]) -> Iterator[Item]:
@@ -39,11 +42,7 @@ def with_views(bigtom: Iterable[Item]) -> Iterator[Item]:
 
 
 def bigtom_train(source: str) -> Iterator[Item]:
-    """The paper's setting, and three in ten of the controls and of the stories that state the first belief."""
-    for item in with_views(cc.load(source, split="train", conditions=CONDITIONS[:4], initial_belief="both")):
-        usual = not (item.condition in CONTROLS or "setting" in item.labels)
-        if usual or random.Random(item.group + item.labels["pair"] + item.task).random() < 0.3:
-            yield item
+    return with_views(cc.load(source, split="train", conditions=CONDITIONS[:4], initial_belief="both"))
 
 
 def simulated(make: Callable[[random.Random], LabelledScene], reading: float, view: bool) -> Draw:
@@ -62,44 +61,50 @@ def compared(rng: random.Random) -> list[Lesson]:
     ]
 
 
+def source_of(item: Item) -> str:
+    situation = item.labels["situation"]
+    if situation.startswith("talk"):
+        return "long talk" if situation == "talk-long" else "twin talk"
+    if situation.startswith(("backward", "noticed", "irrelevant", "spoiled", "weather", "swapped")):
+        return "changes"
+    # The files h1, p1 and so on are in the plainest words.
+    return "plain twins" if item.id.startswith(("h", "p")) else "twins"
+
+
 def sources(bigtom_source: str, view: bool) -> dict[str, Source]:
     written = [item for item in scenes.items() if item.split == "train"]
     for file in sorted(Path(__file__).with_name("training").glob("*.txt")):
         written += twins.read(file.read_text(encoding="utf-8"), file.name.removesuffix(".txt"))
     # A question of fact teaches nothing about perceiving, and there are many.
     written = [item for item in written if item.labels["minds"] or random.Random(item.question).random() < 0.4]
-
-    def those(*situations: str) -> list[Item]:
-        return [item for item in written if item.labels["situation"].startswith(situations)]
-
-    changes, talk = those("backward", "noticed", "irrelevant", "spoiled", "weather", "swapped"), those("talk")
-    taken = {item.id for item in (*changes, *talk)}
-    rest = [item for item in written if item.id not in taken]
-    # The files h1, h2 and so on are in the plainest words.
-    plain, varied = ([item for item in rest if item.id.startswith("h") == wanted] for wanted in (True, False))
+    grouped = defaultdict(list)
+    for item in written:
+        grouped[source_of(item)].append(item)
     found = {
-        "twins": Source(from_items(varied, 0.8, view), 18),
-        "plain twins": Source(from_items(plain, 0.8, view), 17),
-        "changes": Source(from_items(changes, 0.5, view), 14),
-        "twin talk": Source(from_items(talk, 0.7, view), 5),
-        "bigtom": Source(from_items(bigtom_train(bigtom_source), 0.5, view), 5),
-        "rooms": Source(simulated(rooms.scene, 0.8, view), 20),
-        "containers": Source(simulated(containers.scene, 0.8, view), 11),
-        "sight": Source(simulated(sight.scene, 0.8, view), 4),
-        "chats": Source(simulated(chats.scene, 0.8, view), 24),
+        "twins": Source(from_items(grouped["twins"], 0.8, view), 38),
+        "plain twins": Source(from_items(grouped["plain twins"], 0.8, view), 10),
+        "changes": Source(from_items(grouped["changes"], 0.7, view), 10),
+        "twin talk": Source(from_items(grouped["twin talk"], 0.8, view), 11),
+        "long talk": Source(from_items(grouped["long talk"], 1.0, view), 11),
+        "bigtom": Source(from_items(bigtom_train(bigtom_source), 0.7, view), 3),
+        "rooms": Source(simulated(rooms.scene, 0.8, view), 13),
+        "containers": Source(simulated(containers.scene, 0.8, view), 4),
+        "sight": Source(simulated(sight.scene, 0.8, view), 1.5),
+        "chats": Source(simulated(chats.scene, 0.8, view), 9),
     }
-    return found | ({"claims": Source(compared, 6)} if view else {})
+    return found | ({"claims": Source(compared, 3)} if view else {})
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--bigtom", default="bigtom", help="its name, or the path of bigtom.csv")
-    parser.add_argument("--minutes", type=float, default=100)
+    parser.add_argument("--steps", type=int, default=STEPS)
     parser.add_argument("--out", type=Path, default=Path("runs/recipe"))
     parser.add_argument("--no-view", action="store_true", help="the control: learn to answer from the whole scene")
     args = parser.parse_args()
-    trainer = Trainer(None, args.out)
-    adapter = trainer.train(sources(args.bigtom, not args.no_view), 60 * args.minutes, lambda _: 0.0, checks=[1.0])
+    settings = Settings(0, PACE, STEP_TOKENS, DROPOUT, "steps", ahead=weights.best_device()[0] == "cuda")
+    trainer = Trainer(None, args.out, settings)
+    adapter = trainer.train(sources(args.bigtom, not args.no_view), args.steps, lambda _: 0.0, checks=[1.0])
     (args.out / "adapter.safetensors").write_bytes(adapter)
     print(json.dumps(asdict(trainer.progress), indent=2))
 

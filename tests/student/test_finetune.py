@@ -1,4 +1,5 @@
 import random
+from functools import partial
 
 import pytest
 from helpers import last_mentioned, perceiving, scripted
@@ -20,7 +21,7 @@ def item(name, answer="tin", **more):
 
 @pytest.fixture
 def quick(monkeypatch):
-    monkeypatch.setattr(training, "_STEP_TOKENS", 60)
+    monkeypatch.setattr(training, "Settings", partial(training.Settings, step_tokens=60))
     monkeypatch.setattr(training, "_WARM_UP", 1)
 
 
@@ -78,10 +79,10 @@ def test_training_goes_on_after_a_kill_and_keeps_the_best_on_dev(quick, tmp_path
             raise KeyboardInterrupt
         return -len(adapters)
 
-    first = training.Trainer(None, tmp_path)
+    first = training.Trainer(None, tmp_path, training.Settings())
     with pytest.raises(KeyboardInterrupt):
         first.train(sources, 4, score, checks=[0.01, 0.5, 1])
-    second = training.Trainer(None, tmp_path)
+    second = training.Trainer(None, tmp_path, training.Settings())
     assert second.progress.steps >= 1
     assert weights.adapter_of(second.encoder) in adapters
     assert second.train(sources, 4, score, checks=[0.01, 0.5, 1]) == adapters[0] != adapters[-1]

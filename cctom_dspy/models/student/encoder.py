@@ -6,20 +6,21 @@ seeing each other, and position projections that are computed once instead of in
 
 import math
 from collections.abc import Mapping, Sequence
-from typing import NamedTuple
+from itertools import accumulate, groupby
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
 from cctom_dspy.models.student.int8 import Rounded
-from cctom_dspy.models.student.passes import SHARED, Pass, Tokens
+from cctom_dspy.models.student.layout import Layout, lay_out
+from cctom_dspy.models.student.passes import Pass
 from cctom_dspy.models.student.tasks import COMPARE, MINDS, PERCEIVE
 from cctom_dspy.theory.items import INT8
 
 WIDTH, HEADS, LAYERS = 768, 12, 12
 FROZEN, RANK = 4, 16
-_BUCKETS, _REACH, _EPSILON = 256, 512, 1e-7
+_EPSILON = 1e-7
 # The question's minds show long before the last layer.
 MINDS_DEPTH = 8
 
@@ -80,35 +81,27 @@ class Layer(nn.Module):
         self.register_buffer("far_queries", queries.contiguous(), persistent=False)
         self.register_buffer("far_keys", keys.contiguous(), persistent=False)
 
-    def forward(self, hidden: Tensor, layouts: Sequence["_Layout"]) -> Tensor:
-        """Sequences lie end to end, so nothing is spent on padding."""
-        each = self.attend(hidden).split([len(layout.apart) for layout in layouts])
+    def forward(self, hidden: Tensor, layouts: Sequence[Layout], dropout: float) -> Tensor:
+        each = self.attend(hidden).split([len(layout.ids) for layout in layouts])
         mixed = torch.cat([self._attention(*pair) for pair in zip(each, layouts, strict=True)])
-        hidden = self.first(hidden + self.gather(mixed))
-        result: Tensor = self.second(hidden + self.narrow(functional.gelu(self.widen(hidden))))
+        hidden = self.first(hidden + functional.dropout(self.gather(mixed), dropout))
+        change = self.narrow(functional.gelu(self.widen(hidden)))
+        result: Tensor = self.second(hidden + functional.dropout(change, dropout))
         return result
 
-    def _attention(self, projected: Tensor, layout: "_Layout") -> Tensor:
+    def _attention(self, projected: Tensor, layout: Layout) -> Tensor:
         query, key, value = projected.view(len(projected), 3, HEADS, -1).permute(1, 2, 0, 3).contiguous()
-        apart = layout.apart.expand(HEADS, -1, -1)
-        scores = torch.baddbmm(layout.mask, query, key.mT, alpha=1 / math.sqrt(3 * WIDTH // HEADS))
-        scores = scores + (query @ self.far_keys[:, :, layout.used]).gather(-1, apart)
-        scores = scores + (key @ self.far_queries[:, :, layout.used]).gather(-1, apart.mT).mT
-        return (scores.softmax(-1) @ value).transpose(0, 1).reshape(-1, WIDTH)
-
-
-class _Layout(NamedTuple):
-    """``apart`` is each pair of tokens' row within the ``used`` rows of the distance table."""
-
-    apart: Tensor
-    used: slice
-    mask: Tensor
+        apart = layout.apart.expand(HEADS, -1, -1, -1)
+        shape = (*apart.shape[:3], -1)
+        scores = (query @ self.far_keys[:, :, layout.used]).view(shape).gather(-1, apart) + layout.mask
+        scores = scores + (key @ self.far_queries[:, :, layout.used]).view(shape).gather(-1, apart.mT).mT
+        query, key, value, scores = (each.reshape(shape).flatten(0, 1) for each in (query, key, value, scores))
+        scores = torch.baddbmm(scores, query, key.mT, alpha=1 / math.sqrt(3 * WIDTH // HEADS))
+        return (scores.softmax(-1) @ value).view(HEADS, len(projected), -1).transpose(0, 1).reshape(-1, WIDTH)
 
 
 class Encoder(nn.Module):
     """Its ``state_dict`` is the adapter and the new heads alone."""
-
-    buckets: Tensor
 
     def __init__(self, base: Mapping[str, Tensor]) -> None:
         super().__init__()
@@ -117,9 +110,12 @@ class Encoder(nn.Module):
         distances = Norm(base, "deberta.encoder")(base["deberta.encoder.rel_embeddings.weight"].float())
         self.layers = nn.ModuleList(Layer(base, index, distances) for index in range(LAYERS))
         self.pool, self.entail = Linear(base, ["pooler.dense"], RANK), Linear(base, ["classifier"], 0)
-        self.register_buffer("buckets", _buckets(), persistent=False)
         self.mark = nn.Parameter(0.1 * torch.randn(WIDTH))
         self.perceive, self.tag, self.chain = nn.Linear(WIDTH, 1), nn.Linear(WIDTH, 3), nn.Linear(WIDTH, 4)
+
+    @property
+    def pads(self) -> bool:
+        return self.mark.is_cuda
 
     def compute_in(self, precision: str, training: bool = False) -> None:
         """The trained parameters stay in float32. With int8, all but the large products is in bfloat16."""
@@ -134,46 +130,45 @@ class Encoder(nn.Module):
             for name, buffer in module.named_buffers(recurse=False):
                 setattr(module, name, buffer.to(dtype) if buffer.is_floating_point() else buffer)
 
-    def forward(self, batch: Sequence[Tokens], depth: int = LAYERS) -> Sequence[Tensor]:
-        like, layouts = self.embedded.weight, [self._layout(each) for each in batch]
-        hidden = self.embedded(self.words[[token for each in batch for token in each.ids]].to(like))
-        marks = torch.tensor([[mark] for each in batch for mark in each.marks]).to(like)
+    def forward(self, passes: Sequence[Pass], depth: int, dropout: float) -> Tensor:
+        """The mean of the last layer over each span. The shortest pass must come first."""
+        like = self.embedded.weight
+        # A CPU is spared the padding. A GPU would idle on one sequence, so it gets those of like length at once.
+        groups = groupby(enumerate(passes), lambda each: len(each[1].tokens.ids).bit_length() if self.pads else each[0])
+        layouts = [lay_out([each.tokens for _, each in group], like) for _, group in groups]
+        hidden = self.embedded(self.words[[token for layout in layouts for token in layout.ids]].to(like))
+        marks = torch.tensor([mark for layout in layouts for mark in layout.marks]).to(like)[:, None]
         for index, layer in enumerate(self.layers[:depth]):
-            hidden = layer(hidden + marks * self.mark.to(like) if index == FROZEN else hidden, layouts)
-        split: Sequence[Tensor] = hidden.split([len(each.ids) for each in batch])
-        return split
+            hidden = layer(hidden + marks * self.mark.to(like) if index == FROZEN else hidden, layouts, dropout)
+        starts = accumulate((length for layout in layouts for length in layout.lengths), initial=0)
+        spans = [range(at + a, at + b) for at, each in zip(starts, passes, strict=False) for a, b in _spans(each)]
+        rows, offsets = [row for span in spans for row in span], list(accumulate(map(len, spans[:-1]), initial=0))
+        indices = torch.tensor([*rows, *offsets], device=like.device)
+        return functional.embedding_bag(indices[: len(rows)], hidden.float(), indices[len(rows) :], mode="mean")
 
-    def _layout(self, tokens: Tokens) -> _Layout:
-        positions, blocks = torch.tensor([tokens.positions, tokens.blocks], device=self.buckets.device)
-        apart = self.buckets[(positions[:, None] - positions).clamp(-_REACH, _REACH) + _REACH]
-        first, last = int(apart.min()), int(apart.max())
-        visible = (blocks[:, None] == blocks) | (blocks[:, None] == SHARED) | (blocks == SHARED)
-        return _Layout(apart - first, slice(first, last + 1), torch.where(visible, 0.0, -1e4).to(self.embedded.weight))
-
-    def logits(self, passes: Sequence[Pass]) -> list[Tensor]:
-        """One flat tensor for each pass, as ``Pass`` describes."""
-        hidden: dict[int, Tensor] = {}
-        for short in (True, False):
-            if chosen := [index for index, each in enumerate(passes) if (each.head == MINDS) == short]:
-                found = self([passes[index].tokens for index in chosen], MINDS_DEPTH if short else LAYERS)
-                hidden |= zip(chosen, found, strict=True)
-        return [self._head(each, hidden[index]) for index, each in enumerate(passes)]
-
-    def _head(self, given: Pass, hidden: Tensor) -> Tensor:
-        pooled = torch.stack([hidden[start:end].mean(0) for start, end in given.spans])
-        if given.head == MINDS:
-            return torch.cat([self.chain(hidden.float().mean(0)), self.tag(pooled.float()).flatten()])
-        if given.head == PERCEIVE:
-            seen: Tensor = self.perceive(pooled.float()).flatten()
-            return seen
+    def logits(self, passes: Sequence[Pass], dropout: float = 0.0) -> list[Tensor]:
+        """One flat tensor on the CPU for each pass, as ``Pass`` describes."""
+        order = sorted(range(len(passes)), key=lambda at: (passes[at].head == MINDS, len(passes[at].tokens.ids)))
+        ordered = [passes[at] for at in order]
+        depths = groupby(ordered, lambda each: MINDS_DEPTH if each.head == MINDS else LAYERS)
+        pooled = torch.cat([self(list(group), depth, dropout) for depth, group in depths])
         # The base model's own head: entailed, neutral, contradicted.
-        verdicts: Tensor = self.entail(functional.gelu(self.pool(pooled))).float()
-        return verdicts[0] if given.head == COMPARE else verdicts[:, 0] - verdicts[:, 1:].logsumexp(-1)
+        verdicts = self.entail(functional.gelu(self.pool(pooled.to(self.pool.weight)))).float()
+        # Every head on every span is cheaper than a call for each pass.
+        table = torch.cat([self.perceive(pooled), verdicts, self.tag(pooled), self.chain(pooled)], 1).cpu()
+        found = dict(zip(order, table.split([len(_spans(each)) for each in ordered]), strict=True))
+        return [_own(each.head, found[at]) for at, each in enumerate(passes)]
 
 
-def _buckets() -> Tensor:
-    """DeBERTa's row of the distance table for each signed distance: exact when near, logarithmic when far."""
-    distance, near = torch.arange(-_REACH, _REACH + 1), _BUCKETS // 2
-    far = (torch.log(distance.abs().clamp(min=1) / near) / math.log((_REACH - 1) / near) * (near - 1)).ceil() + near
-    bucket = torch.where(distance.abs() <= near, distance, far.long() * distance.sign())
-    return (bucket + _BUCKETS).clamp(0, 2 * _BUCKETS - 1)
+def _spans(given: Pass) -> Sequence[tuple[int, int]]:
+    """What a question asks for is read from the whole of it."""
+    return [(0, len(given.tokens.ids)), *given.spans] if given.head == MINDS else given.spans
+
+
+def _own(head: str, table: Tensor) -> Tensor:
+    seen, verdicts, tags, kinds = table.tensor_split([1, 4, 7], 1)
+    if head == MINDS:
+        return torch.cat([kinds[0], tags[1:].flatten()])
+    if head == PERCEIVE:
+        return seen.flatten()
+    return verdicts[0] if head == COMPARE else verdicts[:, 0] - verdicts[:, 1:].logsumexp(-1)

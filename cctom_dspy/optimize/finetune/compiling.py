@@ -58,7 +58,7 @@ def finetune(
     progress: bool = True,
 ) -> dspy.Module:
     """Trains from the weights that ``program`` runs on now. The same call after a kill goes on where it was."""
-    from cctom_dspy.optimize.finetune.training import Source, Trainer
+    from cctom_dspy.optimize.finetune.training import Settings, Source, Trainer
 
     check_tunable(program)
     first = _enforced(program)[0]
@@ -84,7 +84,8 @@ def finetune(
         return main_score(try_on(with_weights(program, adapter), dev, lm, concurrency))
 
     with FileLock(folder.with_suffix(".lock")):
-        best = Trainer(start, folder, seed, _PACE if start else 1.0).train(sources, seconds, score, progress=progress)
+        trainer = Trainer(start, folder, Settings(seed, _PACE if start else 1.0))
+        best = trainer.train(sources, seconds, score, progress=progress)
         shutil.rmtree(folder)
     return with_weights(program, best)
 

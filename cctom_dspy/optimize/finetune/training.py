@@ -1,19 +1,21 @@
-"""The training loop: it runs for a time, spends its steps where the loss still is, and resumes after a kill."""
+"""The training loop: it runs to a budget, spends its steps where the loss still is, and resumes after a kill."""
 
 import json
 import math
 import random
 import time
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass, field
+from itertools import chain
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import torch
 from safetensors import safe_open
 from safetensors.torch import load_file, save
 from torch import Tensor
 from torch.nn import functional
+from torch.utils.data import DataLoader
 from tqdm import tqdm
 
 from cctom_dspy.files import write_atomically
@@ -24,7 +26,7 @@ from cctom_dspy.models.student.tasks import MINDS, PERCEIVE
 from cctom_dspy.optimize.finetune.lessons import Draw, Lesson
 from cctom_dspy.theory.items import ASKS
 
-_STEP_TOKENS, _WARM_UP, _SAVE_EVERY = 900, 25, 60
+_WARM_UP, _SAVE_EVERY = 25, 60
 # The half of each adapter that starts at zero learns faster than the other.
 _RATES = {"up": 7e-4, "down": 3e-4}
 _HEAD_RATE = 1e-3
@@ -39,6 +41,20 @@ class Source(NamedTuple):
     share: float = 1.0
 
 
+class Settings(NamedTuple):
+    """``pace`` scales the learning rate. ``unit`` is that of the budget: ``seconds`` or ``steps``.
+
+    ``ahead`` draws each source in a forked process, since a GPU learns faster than one core makes lessons.
+    """
+
+    seed: int = 0
+    pace: float = 1.0
+    step_tokens: int = 900
+    dropout: float = 0.0
+    unit: str = "seconds"
+    ahead: bool = False
+
+
 @dataclass
 class Progress:
     seconds: float = 0.0
@@ -49,9 +65,9 @@ class Progress:
 
 
 def _loss(lesson: Lesson, logits: Tensor) -> Tensor:
-    targets = torch.tensor(lesson.targets, device=logits.device)
+    targets = torch.tensor(lesson.targets)
     if lesson.given.head == PERCEIVE:
-        weight = torch.tensor([_DECISIVE if flag else _ORDINARY for flag in lesson.decisive], device=logits.device)
+        weight = torch.tensor([_DECISIVE if flag else _ORDINARY for flag in lesson.decisive])
         each = functional.binary_cross_entropy_with_logits(logits, targets.float(), weight, reduction="sum")
         return each / math.sqrt(len(targets))
     if lesson.given.head == MINDS:
@@ -60,45 +76,62 @@ def _loss(lesson: Lesson, logits: Tensor) -> Tensor:
     return functional.cross_entropy(logits, targets[0], label_smoothing=0.02)
 
 
-class Trainer:
-    """Keeps its state in ``folder``, and goes on from what it finds there. ``pace`` scales the learning rate."""
+def _stream(draw: Draw, seed: str, ahead: bool) -> Iterator[Sequence[Lesson]]:
+    def drawn(numbers: Sequence[int]) -> list[Sequence[Lesson]]:
+        return [draw(random.Random(f"{seed}/{number}")) for number in numbers]
 
-    def __init__(self, start: bytes | None, folder: Path, seed: int = 0, pace: float = 1.0) -> None:
+    endless: Any = range(10**12)
+    forking: dict[str, Any] = {"num_workers": 1, "multiprocessing_context": "fork", "prefetch_factor": 8}
+    return chain.from_iterable(DataLoader(endless, 8, collate_fn=drawn, **forking if ahead else {}))
+
+
+class Trainer:
+    """Keeps its state in ``folder``, and goes on from what it finds there."""
+
+    def __init__(self, start: bytes | None, folder: Path, settings: Settings) -> None:
         keep_freed_memory()
         device, precision = weights.best_device()
         self.encoder: Encoder = weights.load_encoder(start).to(device)
         self.encoder.compute_in(precision, training=True)
         self._named = dict(self.encoder.named_parameters())
-        self._rates = [pace * _RATES.get(name.rpartition(".")[2], _HEAD_RATE) for name in self._named]
-        groups = [{"params": [parameter]} for parameter in self._named.values()]
+        rates = {name: settings.pace * _RATES.get(name.rpartition(".")[2], _HEAD_RATE) for name in self._named}
+        groups = [
+            {"params": [self._named[name] for name in rates if rates[name] == peak], "peak": peak}
+            for peak in sorted(set(rates.values()))
+        ]
         self._optimizer = torch.optim.AdamW(groups, betas=(0.9, 0.98), weight_decay=0.01, fused=True)
         self._checkpoint, self._best = folder / "checkpoint.safetensors", folder / "best.safetensors"
-        self._seed, self.progress = seed, Progress()
+        self._settings, self.progress = settings, Progress()
         if self._checkpoint.exists():
             self._restore()
 
     def train(
         self,
         sources: Mapping[str, Source],
-        seconds: float,
+        budget: float,
         score: Callable[[bytes], float],
         checks: Sequence[float] = (0.5, 0.75, 1.0),
         progress: bool = True,
     ) -> bytes:
-        """The adapter with the best ``score`` of those at the ``checks``, which are shares of the time."""
-        state = self.progress
-        rng, owed = random.Random(f"{self._seed}/{state.steps}"), dict.fromkeys(sources, 0.0)
-        form = "{desc}: {percentage:3.0f}%|{bar}| {n:.0f}/{total:.0f} s{postfix}"
-        with tqdm(total=seconds, initial=state.seconds, desc="finetune", bar_format=form, disable=not progress) as bar:
+        """The adapter with the best ``score`` of those at the ``checks``, which are shares of the budget."""
+        state, unit, owed = self.progress, self._settings.unit, dict.fromkeys(sources, 0.0)
+        seed, ahead = f"{self._settings.seed}/{state.steps}", self._settings.ahead
+        streams = {name: _stream(source.draw, f"{seed}/{name}", ahead) for name, source in sources.items()}
+        form = "{desc}: {percentage:3.0f}%|{bar}| {n:.0f}/{total:.0f} {unit}{postfix}"
+        spent = getattr(state, unit)
+        with tqdm(
+            total=budget, initial=spent, desc="finetune", unit=unit, bar_format=form, disable=not progress
+        ) as bar:
             for share in checks[len(state.scores) :]:
                 saved = state.seconds
-                while state.seconds < share * seconds:
+                while spent < share * budget:
                     started = time.monotonic()
-                    self._step(self._batch(sources, owed, rng), state.seconds / seconds)
+                    self._step(self._batch(sources, owed, streams), spent / budget)
                     state.seconds += time.monotonic() - started
-                    bar.set_postfix(step=state.steps, loss=f"{sum(state.losses.values()) / len(state.losses):.2f}")
-                    bar.update(min(state.seconds, seconds) - bar.n)
-                    if state.seconds - saved > min(_SAVE_EVERY, seconds / 10):
+                    spent = getattr(state, unit)
+                    bar.set_postfix(loss=f"{sum(state.losses.values()) / len(state.losses):.2f}", refresh=False)
+                    bar.update(min(spent, budget) - bar.n)
+                    if state.seconds - saved > min(_SAVE_EVERY, state.seconds * budget / spent / 10):
                         saved = self._save()
                 adapter = weights.adapter_of(self.encoder)
                 state.scores.append(score(adapter))
@@ -108,13 +141,13 @@ class Trainer:
         return self._best.read_bytes()
 
     def _batch(
-        self, sources: Mapping[str, Source], owed: dict[str, float], rng: random.Random
+        self, sources: Mapping[str, Source], owed: dict[str, float], streams: Mapping[str, Iterator[Sequence[Lesson]]]
     ) -> list[tuple[str, Lesson]]:
         """Sources take turns by tokens. One that is nearly learned gets fewer."""
         batch, total = [], 0
-        while total < _STEP_TOKENS:
+        while total < self._settings.step_tokens:
             name = min(owed, key=owed.__getitem__)
-            drawn = sources[name].draw(rng)
+            drawn = next(streams[name])
             size = sum(len(lesson.given.tokens.ids) for lesson in drawn)
             owed[name] += max(size, 1) / (sources[name].share * math.sqrt(self.progress.losses.get(name, 1) + 0.02))
             self.progress.tokens[name] = self.progress.tokens.get(name, 0) + size
@@ -124,14 +157,14 @@ class Trainer:
 
     def _step(self, batch: Sequence[tuple[str, Lesson]], elapsed: float) -> None:
         state = self.progress
-        logits = self.encoder.logits([lesson.given for _, lesson in batch])
+        logits = self.encoder.logits([lesson.given for _, lesson in batch], self._settings.dropout)
         losses = torch.stack([_loss(lesson, each) for (_, lesson), each in zip(batch, logits, strict=True)])
         (losses.sum() / 8).backward()
         torch.nn.utils.clip_grad_norm_(self._named.values(), 1.0)
         state.steps += 1
         schedule = min(state.steps / _WARM_UP, 1.0, (1 - elapsed) / 0.7)
-        for group, rate in zip(self._optimizer.param_groups, self._rates, strict=True):
-            group["lr"] = rate * schedule
+        for group in self._optimizer.param_groups:
+            group["lr"] = group["peak"] * schedule
         self._optimizer.step()
         self._optimizer.zero_grad()
         for (name, lesson), loss in zip(batch, losses.tolist(), strict=True):
