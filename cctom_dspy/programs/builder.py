@@ -12,7 +12,7 @@ from cctom_dspy.programs.enforced import Enforced
 from cctom_dspy.programs.knowledge import CatchUp, Knowledge, Source
 from cctom_dspy.programs.methods import model_for
 from cctom_dspy.theory.items import CONVERSATION, check_text
-from cctom_dspy.theory.people import find
+from cctom_dspy.theory.people import find, naming_words
 from cctom_dspy.theory.scenes import Context, Scene
 from cctom_dspy.theory.views import View
 from cctom_dspy.theory.words import mentions, name_pattern
@@ -30,7 +30,7 @@ def _person(scene: Scene, name: str) -> str:
     check_text("agent", name)
     if found := find(name, scene.people):
         return found
-    named = [word for word in name.split() if word.casefold() not in ("the", "a", "an")]
+    named = naming_words(name)
     if not scene.people:
         if any(mentions(part.text, word) for part in scene.parts for word in named):
             return name

@@ -13,8 +13,9 @@ from cctom_dspy.models.factory import ModelLike
 from cctom_dspy.programs.base import Finding, Query
 from cctom_dspy.programs.executor import Chained, Stepwise, attempt
 from cctom_dspy.programs.knowledge import Tracker
-from cctom_dspy.programs.minds import MindFinder, Perceiver
+from cctom_dspy.programs.minds import MindFinder
 from cctom_dspy.programs.pairing import paired, saved_name
+from cctom_dspy.programs.perceiving import Perceiver
 from cctom_dspy.programs.step import SHARED_LM, Answer, Step
 from cctom_dspy.signatures.common import AnswerQuestion
 from cctom_dspy.signatures.enforced import CheckSupport

@@ -4,7 +4,7 @@ from cctom_dspy.models.adapter import render
 from cctom_dspy.programs.base import Program
 from cctom_dspy.programs.executor import AllAtOnce, Stepwise
 from cctom_dspy.programs.methods import build
-from cctom_dspy.programs.minds import Perceiver
+from cctom_dspy.programs.perceiving import Perceiver
 from cctom_dspy.programs.step import lettered, numbered
 from cctom_dspy.theory.chains import PERCEPT, Link
 from cctom_dspy.theory.items import METHODS

@@ -6,11 +6,18 @@ from collections.abc import Sequence
 from cctom_dspy.errors import InputError
 
 _LISTED = 30
+_ARTICLES = ("the", "a", "an")
+
+
+def naming_words(name: str) -> list[str]:
+    """The words by which a text can mention someone. In "the night porter" and "her brother", the first is none."""
+    words = name.split()
+    return [word for word in words if word.casefold() not in (*_ARTICLES, "his", "her", "their")] or words
 
 
 def _words(name: str) -> list[str]:
     words = unicodedata.normalize("NFKC", name).casefold().lstrip("@~ ").split()
-    return words[1:] if len(words) > 1 and words[0] in ("the", "a", "an") else words
+    return words[1:] if len(words) > 1 and words[0] in _ARTICLES else words
 
 
 def find(name: str, people: Sequence[str], shortened: bool = True) -> str | None:

@@ -10,7 +10,7 @@ from cctom_dspy.data.simulator import chats, claims, containers, rooms, sight
 from cctom_dspy.models.student import weights
 from cctom_dspy.optimize import sweeping
 from cctom_dspy.optimize.finetune import compiling, training
-from cctom_dspy.optimize.finetune.lessons import from_items, mind_spans
+from cctom_dspy.optimize.finetune.lessons import from_items, lessons, mind_spans
 from cctom_dspy.programs.saving import describe_program
 
 
@@ -87,6 +87,19 @@ def test_training_goes_on_after_a_kill_and_keeps_the_best_on_dev(quick, tmp_path
     assert weights.adapter_of(second.encoder) in adapters
     assert second.train(sources, 4, score, checks=[0.01, 0.5, 1]) == adapters[0] != adapters[-1]
     assert second.progress.seconds >= 4
+
+
+def test_a_budget_in_steps_sees_the_same_lessons_when_they_are_drawn_ahead(quick, tmp_path):
+    tokens = []
+    for ahead in (False, True):
+        sources = {
+            "rooms": training.Source(lambda rng: lessons([next(rooms.scene(rng).items("a", "a"))], rng, 1, False))
+        }
+        trainer = training.Trainer(None, tmp_path / str(ahead), training.Settings(unit="steps", ahead=ahead))
+        trainer.train(sources, 2, lambda _: 0, checks=[1], progress=False)
+        assert trainer.progress.steps == 2
+        tokens.append(trainer.progress.tokens)
+    assert tokens[0] == tokens[1]
 
 
 @pytest.mark.parametrize(

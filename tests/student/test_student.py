@@ -31,6 +31,35 @@ def test_the_encoder_is_transformers_own():
         assert ours.tolist() == pytest.approx(theirs(torch.tensor([given.tokens.ids])).logits[0].tolist(), abs=1e-3)
 
 
+def mixed_passes():
+    make, parts = weights.passes(), STORY.split(". ")
+    return [
+        *(make.read(text, "Where is it?", PLACES) for text in (STORY * 3, STORY, STORY[:70])),
+        *(make.minds(question) for question in ("Where does Ada think it is?", "What does Bo think Ada will do?")),
+        *make.perceive(parts, "Ada"),
+        make.compare(parts[0], parts[2]),
+    ]
+
+
+def test_padded_batches_give_what_each_pass_gives_alone(monkeypatch):
+    encoder = weights.load_encoder(weights.SHIPPED.read_bytes()).requires_grad_(False)
+    alone = [encoder.logits([each])[0].tolist() for each in mixed_passes()]
+    monkeypatch.setattr(type(encoder), "pads", True)
+    assert [each.tolist() for each in encoder.logits(mixed_passes())] == [pytest.approx(one, abs=1e-3) for one in alone]
+
+
+@pytest.mark.parametrize(("precision", "error"), [("float32", 0.01), ("bfloat16", 0.5)])
+def test_a_gpu_agrees_with_the_cpu(precision, error):
+    from cctom_dspy.models.student.runtime import Runtime
+
+    if weights.best_device()[0] != "cuda":
+        pytest.skip("There is no CUDA device.")
+    adapter = weights.SHIPPED.read_bytes()
+    expected = Runtime(adapter, "cpu", "float32").logits(mixed_passes())
+    found = Runtime(adapter, "cuda", precision).logits(mixed_passes())
+    assert found == [pytest.approx(each, abs=error) for each in expected]
+
+
 def test_with_no_model_named_it_runs_on_the_student_alone():
     result = cc.ask(STORY, "Where will Ada look for the key?", PLACES)
     assert (result.answer, result.task, result.view.missed) == (PLACES[0], "forward-action", [STORY[50:]])

@@ -115,7 +115,7 @@ class Encoder(nn.Module):
 
     @property
     def pads(self) -> bool:
-        return self.mark.is_cuda
+        return bool(self.mark.is_cuda)
 
     def compute_in(self, precision: str, training: bool = False) -> None:
         """The trained parameters stay in float32. With int8, all but the large products is in bfloat16."""

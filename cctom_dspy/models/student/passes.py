@@ -10,6 +10,7 @@ from typing import NamedTuple
 from tokenizers import Tokenizer
 
 from cctom_dspy.models.student.tasks import COMPARE, MINDS, PERCEIVE, READ
+from cctom_dspy.theory.people import naming_words
 from cctom_dspy.theory.windows import windows
 
 OTHER, OUTERMOST, INNER = range(3)
@@ -80,10 +81,7 @@ class Passes:
 
     def perceive(self, parts: Sequence[str], mind: str) -> list[Pass]:
         """Their spans, in order, cover each part once."""
-        words = mind.split()
-        # In "the night porter" and "her brother", the first word names nobody.
-        named = words[1:] if len(words) > 1 and words[0].casefold() in ("the", "a", "an", "his", "her") else words
-        name = re.compile(rf"(?<!\w)(?:{'|'.join(map(re.escape, named))})(?!\w)", re.I)
+        name = re.compile(rf"(?<!\w)(?:{'|'.join(map(re.escape, naming_words(mind)))})(?!\w)", re.I)
 
         def marked(text: str) -> tuple[list[int], list[int]]:
             ids, offsets = self._encode(text)
