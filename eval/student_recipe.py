@@ -2,7 +2,7 @@
 
     python eval/student_recipe.py --bigtom bigtom --out runs/recipe
 
-It learns from the train split of our twin scenes, our further twin scenes, our simulator, and BigToM's train templates.
+It learns from the train split of our twin scenes, those in training/, our simulator, and BigToM's train templates.
 """
 
 import argparse
@@ -13,6 +13,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import asdict, replace
 from pathlib import Path
+from typing import NamedTuple
 
 import cctom_dspy as cc
 from cctom_dspy.data import twins
@@ -24,7 +25,34 @@ from cctom_dspy.optimize.finetune.lessons import Draw, Lesson, from_items, lesso
 from cctom_dspy.optimize.finetune.training import Settings, Source, Trainer
 from cctom_dspy.theory.items import BACKWARD_BELIEF, CONDITIONS, CONTROLS, FORWARD_ACTION, RELATIONS, Item
 
-STEPS, STEP_TOKENS, PACE, DROPOUT = 4000, 6000, 1.0, 0.1
+# Each source's share of the tokens while all are equally hard: in the shipped mix, and with --more.
+SHARES = {
+    "twins": (18, 38),
+    "plain twins": (17, 10),
+    "changes": (14, 10),
+    "twin talk": (5, 11),
+    "long talk": (0, 11),
+    "bigtom": (5, 3),
+    "rooms": (20, 13),
+    "containers": (11, 4),
+    "sight": (4, 1.5),
+    "chats": (24, 9),
+    "claims": (6, 3),
+}
+
+
+class Mix(NamedTuple):
+    """``column`` is its place in ``SHARES``. ``unusual`` is the share kept of BigToM's controls and other settings."""
+
+    files: str
+    column: int
+    unusual: float
+    steps: int
+    settings: Settings
+
+
+SHIPPED = Mix("*.txt", 0, 0.3, 1996, Settings(unit="steps"))
+MORE = Mix("**/*.txt", 1, 1.0, 4000, Settings(step_tokens=6000, dropout=0.1, unit="steps"))
 
 
 def with_views(bigtom: Iterable[Item]) -> Iterator[Item]:
@@ -41,8 +69,11 @@ def with_views(bigtom: Iterable[Item]) -> Iterator[Item]:
         yield replace(item, labels={**item.labels, **labels})
 
 
-def bigtom_train(source: str) -> Iterator[Item]:
-    return with_views(cc.load(source, split="train", conditions=CONDITIONS[:4], initial_belief="both"))
+def bigtom_train(source: str, unusual: float) -> Iterator[Item]:
+    for item in with_views(cc.load(source, split="train", conditions=CONDITIONS[:4], initial_belief="both")):
+        usual = not (item.condition in CONTROLS or "setting" in item.labels)
+        if usual or random.Random(item.group + item.labels["pair"] + item.task).random() < unusual:
+            yield item
 
 
 def simulated(make: Callable[[random.Random], LabelledScene], reading: float, view: bool) -> Draw:
@@ -71,40 +102,42 @@ def source_of(item: Item) -> str:
     return "plain twins" if item.id.startswith(("h", "p")) else "twins"
 
 
-def sources(bigtom_source: str, view: bool) -> dict[str, Source]:
+def sources(bigtom_source: str, view: bool, mix: Mix) -> dict[str, Source]:
     written = [item for item in scenes.items() if item.split == "train"]
-    for file in sorted(Path(__file__).with_name("training").glob("*.txt")):
+    for file in sorted(Path(__file__).with_name("training").glob(mix.files)):
         written += twins.read(file.read_text(encoding="utf-8"), file.name.removesuffix(".txt"))
     # A question of fact teaches nothing about perceiving, and there are many.
     written = [item for item in written if item.labels["minds"] or random.Random(item.question).random() < 0.4]
     grouped = defaultdict(list)
     for item in written:
         grouped[source_of(item)].append(item)
-    found = {
-        "twins": Source(from_items(grouped["twins"], 0.8, view), 38),
-        "plain twins": Source(from_items(grouped["plain twins"], 0.8, view), 10),
-        "changes": Source(from_items(grouped["changes"], 0.7, view), 10),
-        "twin talk": Source(from_items(grouped["twin talk"], 0.8, view), 11),
-        "long talk": Source(from_items(grouped["long talk"], 1.0, view), 11),
-        "bigtom": Source(from_items(bigtom_train(bigtom_source), 0.7, view), 3),
-        "rooms": Source(simulated(rooms.scene, 0.8, view), 13),
-        "containers": Source(simulated(containers.scene, 0.8, view), 4),
-        "sight": Source(simulated(sight.scene, 0.8, view), 1.5),
-        "chats": Source(simulated(chats.scene, 0.8, view), 9),
-    }
-    return found | ({"claims": Source(compared, 3)} if view else {})
+    draws = {
+        "twins": from_items(grouped["twins"], 0.8, view),
+        "plain twins": from_items(grouped["plain twins"], 0.8, view),
+        "changes": from_items(grouped["changes"], 0.5, view),
+        "twin talk": from_items(grouped["twin talk"], 0.7, view),
+        "long talk": from_items(grouped["long talk"], 1.0, view),
+        "bigtom": from_items(bigtom_train(bigtom_source, mix.unusual), 0.5, view),
+        "rooms": simulated(rooms.scene, 0.8, view),
+        "containers": simulated(containers.scene, 0.8, view),
+        "sight": simulated(sight.scene, 0.8, view),
+        "chats": simulated(chats.scene, 0.8, view),
+    } | ({"claims": compared} if view else {})
+    return {name: Source(draw, share) for name, draw in draws.items() if (share := SHARES[name][mix.column])}
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--bigtom", default="bigtom", help="its name, or the path of bigtom.csv")
-    parser.add_argument("--steps", type=int, default=STEPS)
+    parser.add_argument("--more", action="store_true", help="also training/more/, in a run that is sized for a GPU")
+    parser.add_argument("--steps", type=int, help=f"by default {SHIPPED.steps}, or {MORE.steps} with --more")
     parser.add_argument("--out", type=Path, default=Path("runs/recipe"))
     parser.add_argument("--no-view", action="store_true", help="the control: learn to answer from the whole scene")
     args = parser.parse_args()
-    settings = Settings(0, PACE, STEP_TOKENS, DROPOUT, "steps", ahead=weights.best_device()[0] == "cuda")
-    trainer = Trainer(None, args.out, settings)
-    adapter = trainer.train(sources(args.bigtom, not args.no_view), args.steps, lambda _: 0.0, checks=[1.0])
+    mix = MORE if args.more else SHIPPED
+    trainer = Trainer(None, args.out, mix.settings._replace(ahead=weights.best_device()[0] == "cuda"))
+    taught = sources(args.bigtom, not args.no_view, mix)
+    adapter = trainer.train(taught, args.steps or mix.steps, lambda _: 0.0, checks=[1.0])
     (args.out / "adapter.safetensors").write_bytes(adapter)
     print(json.dumps(asdict(trainer.progress), indent=2))
 
