@@ -28,6 +28,7 @@ FILES = {"bigtom": "bigtom/bigtom.csv", "fantom": "fantom/fantom_partial.json"}
 DEV_STORIES = {"tomi": 92, "hitom": 20, "opentom": 4, "tombench": 51, "scenes": 12, "bigtom": 17}
 TEST_STORIES = {"scenes": None, "tomi": None, "hitom": None, "opentom": 10, "tombench": 100}
 GAIN_STORIES = {"scenes": 60, "tomi": 200, "hitom": 12}
+RIVALS = [("untrained", "control"), ("control", "student"), ("without-view", "student"), ("student", "true-views")]
 Outcomes = dict[str, tuple[str, float]]
 
 
@@ -74,7 +75,6 @@ class Lab:
             variants = {
                 "untrained": ("direct", data, "student/untrained"),
                 "control": ("direct", data, self.args.control and f"student/{self.args.control}"),
-                "early": ("enforced", data, self.args.early and f"student/{self.args.early}"),
                 "without-view": ("direct", data, "student"),
                 "student": ("enforced", data, "student"),
             }
@@ -86,8 +86,8 @@ class Lab:
                 for variant, given in variants.items()
                 if given[2] and variant in (self.args.method or variants)
             }
-            report(name, found, "control")
-            report(name, {each: found[each] for each in ("without-view", "student") if each in found}, "without-view")
+            for pair in RIVALS:
+                report(name, {each: found[each] for each in pair if each in found}, pair[0])
 
     def speed(self) -> None:
         """Each method is warmed up on other stories, and then runs without a cache."""
@@ -131,7 +131,6 @@ def main() -> None:
     parser.add_argument("--only", action="append", help="just this dataset")
     parser.add_argument("--method", action="append", help="just this method or variant")
     parser.add_argument("--control", help="an adapter from student_recipe.py --no-view")
-    parser.add_argument("--early", help="the student's adapter after as many tokens as the control's")
     parser.add_argument("--precision", default="auto", help="the student's, for speed")
     lab = Lab(parser.parse_args())
     for part in lab.args.parts:
