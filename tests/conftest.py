@@ -1,4 +1,5 @@
 import os
+import signal
 import socket
 import subprocess
 import sys
@@ -17,6 +18,8 @@ settings.register_profile(
 )
 settings.load_profile("quick")
 os.environ["LITELLM_LOCAL_MODEL_COST_MAP"] = "True"
+# A background job ignores Ctrl-C, and the processes that tests interrupt would inherit that.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture(scope="session")
