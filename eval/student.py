@@ -28,7 +28,7 @@ FILES = {"bigtom": "bigtom/bigtom.csv", "fantom": "fantom/fantom_partial.json"}
 DEV_STORIES = {"tomi": 92, "hitom": 20, "opentom": 4, "tombench": 51, "scenes": 12, "bigtom": 17}
 TEST_STORIES = {"scenes": None, "tomi": None, "hitom": None, "opentom": 10, "tombench": 100}
 GAIN_STORIES = {"scenes": 60, "tomi": 200, "hitom": 12}
-RIVALS = [("untrained", "control"), ("control", "student"), ("without-view", "student"), ("student", "true-views")]
+RIVALS = {"control": ["untrained"], "student": ["control", "without-view"], "true-views": ["student"]}
 Outcomes = dict[str, tuple[str, float]]
 
 
@@ -60,7 +60,7 @@ class Lab:
         for name, data in self.wanted(sets).items():
             methods = self.args.method or ["direct", "rules", "enforced"]
             found = {method: self.run(f"dev/{name}", method, method, data, None) for method in methods}
-            report(name, found, "rules")
+            report(name, found, {method: ["rules"] for method in methods if method != "rules"})
 
     def test(self) -> None:
         sets = {name: self.loader(name, "test", limit) for name, limit in TEST_STORIES.items()}
@@ -86,8 +86,7 @@ class Lab:
                 for variant, given in variants.items()
                 if given[2] and variant in (self.args.method or variants)
             }
-            for pair in RIVALS:
-                report(name, {each: found[each] for each in pair if each in found}, pair[0])
+            report(name, found, RIVALS)
 
     def speed(self) -> None:
         """Each method is warmed up on other stories, and then runs without a cache."""
@@ -115,11 +114,12 @@ class Lab:
         write_json(self.args.out / "speed.json", rates)
 
 
-def report(name: str, found: dict[str, Outcomes], baseline: str) -> None:
+def report(name: str, found: dict[str, Outcomes], rivals: dict[str, list[str]]) -> None:
     for variant, outcomes in found.items():
         line = f"{name:9} {variant:13} {show(share(outcomes.values()), with_n=True)}"
-        if variant != baseline and (gap := baseline in found and paired(found[baseline], outcomes)):
-            line += f"   against {baseline}: {100 * gap.difference:+.1f} [{100 * gap.low:+.0f}, {100 * gap.high:+.0f}]"
+        for rival in rivals.get(variant, []):
+            if gap := rival in found and paired(found[rival], outcomes):
+                line += f"   against {rival}: {100 * gap.difference:+.1f} [{100 * gap.low:+.0f}, {100 * gap.high:+.0f}]"
         print(line, flush=True)
 
 

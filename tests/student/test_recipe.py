@@ -1,5 +1,4 @@
 import random
-import re
 import runpy
 
 import pytest
@@ -8,11 +7,11 @@ from helpers import ROOT, shared
 from cctom_dspy.data import twins
 from cctom_dspy.data.benchmarks import scenes
 from cctom_dspy.models.student.tasks import PERCEIVE, READ
+from cctom_dspy.theory.words import words
 
 
 def phrases(texts, size=10):
-    split = [re.findall(r"\w+", text.lower()) for text in set(texts)]
-    return {" ".join(words[at : at + size]) for words in split for at in range(len(words) - size + 1)}
+    return {" ".join(each[at : at + size]) for each in map(words, set(texts)) for at in range(len(each) - size + 1)}
 
 
 def test_no_training_scene_repeats_a_held_out_one():
