@@ -71,16 +71,17 @@ class Lab:
     def gain(self) -> None:
         """Where the gain comes from. A reader without a view is ``direct``; given the true view, it reads just that."""
         sets = {name: self.loader(name, "test", limit) for name, limit in GAIN_STORIES.items()}
+        student = f"student/{self.args.student}" if self.args.student else "student"
         for name, data in self.wanted(sets).items():
             variants = {
                 "untrained": ("direct", data, "student/untrained"),
                 "control": ("direct", data, self.args.control and f"student/{self.args.control}"),
-                "without-view": ("direct", data, "student"),
-                "student": ("enforced", data, "student"),
+                "without-view": ("direct", data, student),
+                "student": ("enforced", data, student),
             }
             if "missed" in data[0].labels:
                 seen = [replace(item, context=str(true_views(item)[-1]) or "(nothing)") for item in data]
-                variants["true-views"] = ("direct", cc.Dataset(seen, name), "student")
+                variants["true-views"] = ("direct", cc.Dataset(seen, name), student)
             found = {
                 variant: self.run(f"gain/{name}", variant, *given)
                 for variant, given in variants.items()
@@ -131,6 +132,7 @@ def main() -> None:
     parser.add_argument("--only", action="append", help="just this dataset")
     parser.add_argument("--method", action="append", help="just this method or variant")
     parser.add_argument("--control", help="an adapter from student_recipe.py --no-view")
+    parser.add_argument("--student", help="for gain, an adapter in place of the shipped one")
     parser.add_argument("--precision", default="auto", help="the student's, for speed")
     lab = Lab(parser.parse_args())
     for part in lab.args.parts:

@@ -1,4 +1,4 @@
-"""The recipe of the shipped student. Running it again resumes.
+"""The recipe of the shipped student, in two rounds. Running it again resumes.
 
     python eval/student_recipe.py --bigtom bigtom --out runs/recipe
 
@@ -25,23 +25,23 @@ from cctom_dspy.optimize.finetune.lessons import Draw, Lesson, from_items, lesso
 from cctom_dspy.optimize.finetune.training import Settings, Source, Trainer
 from cctom_dspy.theory.items import BACKWARD_BELIEF, CONDITIONS, CONTROLS, FORWARD_ACTION, RELATIONS, Item
 
-# Each source's share of the tokens while all are equally hard: in the shipped mix, and with --more.
+# Each source's share of the tokens in each round, while all are equally hard.
 SHARES = {
-    "twins": (18, 38),
-    "plain twins": (17, 10),
-    "changes": (14, 10),
-    "twin talk": (5, 11),
-    "long talk": (0, 11),
-    "bigtom": (5, 3),
-    "rooms": (20, 13),
-    "containers": (11, 4),
+    "twins": (18, 36),
+    "plain twins": (17, 12),
+    "changes": (14, 14),
+    "twin talk": (5, 8),
+    "long talk": (0, 9),
+    "bigtom": (5, 7),
+    "rooms": (20, 11),
+    "containers": (11, 3),
     "sight": (4, 1.5),
     "chats": (24, 9),
-    "claims": (6, 3),
+    "claims": (6, 2),
 }
 
 
-class Mix(NamedTuple):
+class Round(NamedTuple):
     """``column`` is its place in ``SHARES``. ``unusual`` is the share kept of BigToM's controls and other settings."""
 
     files: str
@@ -51,8 +51,10 @@ class Mix(NamedTuple):
     settings: Settings
 
 
-SHIPPED = Mix("*.txt", 0, 0.3, 1996, Settings(unit="steps"))
-MORE = Mix("**/*.txt", 1, 1.0, 4000, Settings(step_tokens=6000, dropout=0.1, unit="steps"))
+ROUNDS = (
+    Round("*.txt", 0, 0.3, 1996, Settings(unit="steps")),
+    Round("**/*.txt", 1, 1.0, 1300, Settings(seed=1, pace=0.8, step_tokens=1500, unit="steps")),
+)
 
 
 def with_views(bigtom: Iterable[Item]) -> Iterator[Item]:
@@ -102,7 +104,7 @@ def source_of(item: Item) -> str:
     return "plain twins" if item.id.startswith(("h", "p")) else "twins"
 
 
-def sources(bigtom_source: str, view: bool, mix: Mix) -> dict[str, Source]:
+def sources(bigtom_source: str, view: bool, mix: Round) -> dict[str, Source]:
     written = [item for item in scenes.items() if item.split == "train"]
     for file in sorted(Path(__file__).with_name("training").glob(mix.files)):
         written += twins.read(file.read_text(encoding="utf-8"), file.name.removesuffix(".txt"))
@@ -129,17 +131,20 @@ def sources(bigtom_source: str, view: bool, mix: Mix) -> dict[str, Source]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--bigtom", default="bigtom", help="its name, or the path of bigtom.csv")
-    parser.add_argument("--more", action="store_true", help="also training/more/, in a run that is sized for a GPU")
-    parser.add_argument("--steps", type=int, help=f"by default {SHIPPED.steps}, or {MORE.steps} with --more")
+    parser.add_argument("--round", type=int, choices=range(1, len(ROUNDS) + 1), help="just this round")
+    parser.add_argument("--start", type=Path, help="an adapter to go on from")
+    parser.add_argument("--steps", type=int, help="of each round, in place of the recipe's")
     parser.add_argument("--out", type=Path, default=Path("runs/recipe"))
     parser.add_argument("--no-view", action="store_true", help="the control: learn to answer from the whole scene")
     args = parser.parse_args()
-    mix = MORE if args.more else SHIPPED
-    trainer = Trainer(None, args.out, mix.settings._replace(ahead=weights.best_device()[0] == "cuda"))
-    taught = sources(args.bigtom, not args.no_view, mix)
-    adapter = trainer.train(taught, args.steps or mix.steps, lambda _: 0.0, checks=[1.0])
-    (args.out / "adapter.safetensors").write_bytes(adapter)
-    print(json.dumps(asdict(trainer.progress), indent=2))
+    adapter = args.start.read_bytes() if args.start else None
+    for mix in [ROUNDS[args.round - 1]] if args.round else ROUNDS:
+        settings = mix.settings._replace(ahead=weights.best_device()[0] == "cuda")
+        trainer = Trainer(adapter, args.out / f"round-{mix.column + 1}", settings)
+        taught = sources(args.bigtom, not args.no_view, mix)
+        adapter = trainer.train(taught, args.steps or mix.steps, lambda _: 0.0, checks=[1.0])
+        (args.out / "adapter.safetensors").write_bytes(adapter)
+        print(json.dumps(asdict(trainer.progress), indent=2))
 
 
 if __name__ == "__main__":

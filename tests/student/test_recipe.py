@@ -23,10 +23,10 @@ def test_no_training_scene_repeats_a_held_out_one():
     assert not trained & held_out
 
 
-@pytest.mark.parametrize(("mix", "view"), [("SHIPPED", True), ("SHIPPED", False), ("MORE", True)])
-def test_every_source_teaches_and_the_control_only_reads(mix, view):
+@pytest.mark.parametrize(("number", "view"), [(0, True), (0, False), (1, True)])
+def test_every_source_teaches_and_the_control_only_reads(number, view):
     recipe = runpy.run_path(str(ROOT / "eval" / "student_recipe.py"))
-    sources = recipe["sources"](str(shared("bigtom/bigtom.csv")), view, recipe[mix])
+    sources = recipe["sources"](str(shared("bigtom/bigtom.csv")), view, recipe["ROUNDS"][number])
     drawn = [[lesson for seed in range(3) for lesson in each.draw(random.Random(seed))] for each in sources.values()]
     assert all(drawn)
     heads = {lesson.given.head for lessons in drawn for lesson in lessons}
