@@ -1,4 +1,4 @@
-"""The recipe of the shipped student, in two rounds. Running it again resumes.
+"""The recipe of the shipped student, in three rounds. Running it again resumes.
 
     python eval/student_recipe.py --bigtom bigtom --out runs/recipe
 
@@ -27,17 +27,17 @@ from cctom_dspy.theory.items import BACKWARD_BELIEF, CONDITIONS, CONTROLS, FORWA
 
 # Each source's share of the tokens in each round, while all are equally hard.
 SHARES = {
-    "twins": (18, 36),
-    "plain twins": (17, 12),
-    "changes": (14, 14),
-    "twin talk": (5, 8),
-    "long talk": (0, 9),
-    "bigtom": (5, 7),
-    "rooms": (20, 11),
-    "containers": (11, 3),
-    "sight": (4, 1.5),
-    "chats": (24, 9),
-    "claims": (6, 2),
+    "twins": (18, 36, 35),
+    "plain twins": (17, 12, 11),
+    "changes": (14, 14, 16),
+    "twin talk": (5, 8, 7),
+    "long talk": (0, 9, 10),
+    "bigtom": (5, 7, 7),
+    "rooms": (20, 11, 11),
+    "containers": (11, 3, 3),
+    "sight": (4, 1.5, 1.5),
+    "chats": (24, 9, 15),
+    "claims": (6, 2, 2.5),
 }
 
 
@@ -54,6 +54,7 @@ class Round(NamedTuple):
 ROUNDS = (
     Round("*.txt", 0, 0.3, 1996, Settings(unit="steps")),
     Round("**/*.txt", 1, 1.0, 1300, Settings(seed=1, pace=0.8, step_tokens=1500, unit="steps")),
+    Round("**/*.txt", 2, 1.0, 2200, Settings(seed=2, pace=0.9, step_tokens=2400, shards=2, unit="steps")),
 )
 
 

@@ -23,7 +23,7 @@ def test_no_training_scene_repeats_a_held_out_one():
     assert not trained & held_out
 
 
-@pytest.mark.parametrize(("number", "view"), [(0, True), (0, False), (1, True)])
+@pytest.mark.parametrize(("number", "view"), [(0, True), (0, False), (2, True)])
 def test_every_source_teaches_and_the_control_only_reads(number, view):
     recipe = runpy.run_path(str(ROOT / "eval" / "student_recipe.py"))
     sources = recipe["sources"](str(shared("bigtom/bigtom.csv")), view, recipe["ROUNDS"][number])

@@ -13,6 +13,11 @@ _IGNORANT = (
     "|, since {a} was away at the time| as {a} was not in the conversation then]."
 )
 _HOLDS = "{a} [believes|believes|thinks|knows|understands] [that |that |]{claim}."
+# A noun names a mind as well as a verb does.
+_STATE = (
+    "{a}'s [idea of|picture of|grasp of|understanding of|knowledge of|awareness of|impression of|belief about"
+    "|beliefs on|information on|assumptions about] {about}"
+)
 _ADDRESS = "[Quite right|True|Absolutely|I agree|Good point|Thanks|How interesting|I see|Well said|Really], {a}[.|!]"
 # The bank's lines alone would be learned by heart, so these put many more together.
 _ERRAND = (
@@ -183,6 +188,17 @@ class _Chat:
             if rng.random() < 0.4:
                 self.turn(self.someone(speaker), rng.choice([news.aside, news.besides]))
 
+    def source(self, topic: _Topic, minds: list[str]) -> Question:
+        """Who first told a mind, which no turn says in words."""
+        heard = [self.lines[at].text.partition(":")[0] for at, *_ in topic.told if self.lines[at].reaches(minds)]
+        lead = "[According to {b}, who|In {b}'s view, who]" if len(minds) > 1 else "Who"
+        asked = lead + " does {a} [think|believe] [first spoke of|was the first to tell of|first described] {about}?"
+        slots = {"a": minds[-1], "b": minds[0], "about": topic.about}
+        ignorant = self.say(_IGNORANT, **slots)
+        named = {name: f"{minds[-1]} thinks it was {name}." for name in [*heard[:1], self.rng.choice(self.people)]}
+        options = [*named.values(), ignorant]
+        return Question("belief", minds, self.say(asked, **slots), options, named[heard[0]] if heard else ignorant)
+
     def question(self) -> Question:
         rng, say, topic = self.rng, self.say, self.rng.choice(self.topics)
         seen = [name for name in self.people if any(name in line.perceivers for line in self.lines)]
@@ -213,11 +229,15 @@ class _Chat:
             return Question(
                 "knows", minds, say(asked, c=topic.told[-1][1], **slots), ["yes", "no"], "yes" if knows else "no"
             )
+        if 0.3 <= roll < 0.38:
+            return self.source(topic, minds)
         frame = "What does {a} [believe|think|know] about {about}?|According to {a}: {q}|What would {a} say? {q}"
         if len(minds) > 1:
             frame = (
                 "What does {b} [believe|think] [|that ]{a} [knows|believes|thinks] about {about}?"
-                "|What does {b} take {a}'s idea of {about} to be?"
+                f"|What does {{b}} take {_STATE} to be?|[What does {{b}} make of|How does {{b}} see] {_STATE}?"
+                f"|What does {{b}} [believe|think|assume|suppose] [about|of] {_STATE}?"
+                "|What does {b} [believe|think|assume] about [whether|how much|what] {a} [knows|has heard] of {about}?"
             )
         lead = say("{b} [believes|thinks] that ", **slots) + " " if len(minds) > 1 and rng.random() < 0.7 else ""
         brief = bool(versions[0][1]) and rng.random() < 0.5

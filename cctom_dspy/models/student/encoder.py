@@ -81,12 +81,11 @@ class Layer(nn.Module):
         self.register_buffer("far_queries", queries.contiguous(), persistent=False)
         self.register_buffer("far_keys", keys.contiguous(), persistent=False)
 
-    def forward(self, hidden: Tensor, layouts: Sequence[Layout], dropout: float) -> Tensor:
+    def forward(self, hidden: Tensor, layouts: Sequence[Layout]) -> Tensor:
         each = self.attend(hidden).split([len(layout.ids) for layout in layouts])
         mixed = torch.cat([self._attention(*pair) for pair in zip(each, layouts, strict=True)])
-        hidden = self.first(hidden + functional.dropout(self.gather(mixed), dropout))
-        change = self.narrow(functional.gelu(self.widen(hidden)))
-        result: Tensor = self.second(hidden + functional.dropout(change, dropout))
+        hidden = self.first(hidden + self.gather(mixed))
+        result: Tensor = self.second(hidden + self.narrow(functional.gelu(self.widen(hidden))))
         return result
 
     def _attention(self, projected: Tensor, layout: Layout) -> Tensor:
@@ -130,7 +129,7 @@ class Encoder(nn.Module):
             for name, buffer in module.named_buffers(recurse=False):
                 setattr(module, name, buffer.to(dtype) if buffer.is_floating_point() else buffer)
 
-    def forward(self, passes: Sequence[Pass], depth: int, dropout: float) -> Tensor:
+    def forward(self, passes: Sequence[Pass], depth: int) -> Tensor:
         """The mean of the last layer over each span. The shortest pass must come first."""
         like = self.embedded.weight
         # A CPU is spared the padding. A GPU would idle on one sequence, so it gets those of like length at once.
@@ -139,19 +138,19 @@ class Encoder(nn.Module):
         hidden = self.embedded(self.words[[token for layout in layouts for token in layout.ids]].to(like))
         marks = torch.tensor([mark for layout in layouts for mark in layout.marks]).to(like)[:, None]
         for index, layer in enumerate(self.layers[:depth]):
-            hidden = layer(hidden + marks * self.mark.to(like) if index == FROZEN else hidden, layouts, dropout)
+            hidden = layer(hidden + marks * self.mark.to(like) if index == FROZEN else hidden, layouts)
         starts = accumulate((length for layout in layouts for length in layout.lengths), initial=0)
         spans = [range(at + a, at + b) for at, each in zip(starts, passes, strict=False) for a, b in _spans(each)]
         rows, offsets = [row for span in spans for row in span], list(accumulate(map(len, spans[:-1]), initial=0))
         indices = torch.tensor([*rows, *offsets], device=like.device)
         return functional.embedding_bag(indices[: len(rows)], hidden.float(), indices[len(rows) :], mode="mean")
 
-    def logits(self, passes: Sequence[Pass], dropout: float = 0.0) -> list[Tensor]:
+    def logits(self, passes: Sequence[Pass]) -> list[Tensor]:
         """One flat tensor on the CPU for each pass, as ``Pass`` describes."""
         order = sorted(range(len(passes)), key=lambda at: (passes[at].head == MINDS, len(passes[at].tokens.ids)))
         ordered = [passes[at] for at in order]
         depths = groupby(ordered, lambda each: MINDS_DEPTH if each.head == MINDS else LAYERS)
-        pooled = torch.cat([self(list(group), depth, dropout) for depth, group in depths])
+        pooled = torch.cat([self(list(group), depth) for depth, group in depths])
         # The base model's own head: entailed, neutral, contradicted.
         verdicts = self.entail(functional.gelu(self.pool(pooled.to(self.pool.weight)))).float()
         # Every head on every span is cheaper than a call for each pass.

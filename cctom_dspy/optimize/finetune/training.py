@@ -5,6 +5,7 @@ import math
 import random
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict, dataclass, field
 from itertools import chain
 from pathlib import Path
@@ -45,12 +46,13 @@ class Settings(NamedTuple):
     """``pace`` scales the learning rate. ``unit`` is that of the budget: ``seconds`` or ``steps``.
 
     ``ahead`` draws each source in a forked process, since a GPU learns faster than one core makes lessons.
+    ``shards`` splits each step among threads of one core each, since a CPU's cores share one small product badly.
     """
 
     seed: int = 0
     pace: float = 1.0
     step_tokens: int = 900
-    dropout: float = 0.0
+    shards: int = 1
     unit: str = "seconds"
     ahead: bool = False
 
@@ -85,6 +87,14 @@ def _stream(draw: Draw, seed: str, ahead: bool) -> Iterator[Sequence[Lesson]]:
     return chain.from_iterable(DataLoader(endless, 8, collate_fn=drawn, **forking if ahead else {}))
 
 
+def _dealt(batch: Sequence[tuple[str, Lesson]], count: int) -> list[list[tuple[str, Lesson]]]:
+    """At most ``count`` shards, of about as many tokens each."""
+    shards: list[list[tuple[str, Lesson]]] = [[] for _ in batch[:count]]
+    for each in sorted(batch, key=lambda each: -len(each[1].given.tokens.ids)):
+        min(shards, key=lambda shard: sum(len(lesson.given.tokens.ids) for _, lesson in shard)).append(each)
+    return shards
+
+
 class Trainer:
     """Keeps its state in ``folder``, and goes on from what it finds there."""
 
@@ -102,6 +112,7 @@ class Trainer:
         self._optimizer = torch.optim.AdamW(groups, betas=(0.9, 0.98), weight_decay=0.01, fused=True)
         self._checkpoint, self._best = folder / "checkpoint.safetensors", folder / "best.safetensors"
         self._settings, self.progress = settings, Progress()
+        self._threads = ThreadPoolExecutor(settings.shards, initializer=torch.set_num_threads, initargs=(1,))
         if self._checkpoint.exists():
             self._restore()
 
@@ -155,11 +166,16 @@ class Trainer:
             total += size
         return batch
 
-    def _step(self, batch: Sequence[tuple[str, Lesson]], elapsed: float) -> None:
-        state = self.progress
-        logits = self.encoder.logits([lesson.given for _, lesson in batch], self._settings.dropout)
+    def _learn(self, batch: Sequence[tuple[str, Lesson]]) -> list[float]:
+        """Adds to the gradients, and gives each lesson's loss."""
+        logits = self.encoder.logits([lesson.given for _, lesson in batch])
         losses = torch.stack([_loss(lesson, each) for (_, lesson), each in zip(batch, logits, strict=True)])
         (losses.sum() / 8).backward()
+        return list(losses.tolist())
+
+    def _step(self, batch: Sequence[tuple[str, Lesson]], elapsed: float) -> None:
+        state, shards = self.progress, _dealt(batch, self._settings.shards)
+        losses = list(self._threads.map(self._learn, shards) if len(shards) > 1 else map(self._learn, shards))
         torch.nn.utils.clip_grad_norm_(self._named.values(), 1.0)
         state.steps += 1
         schedule = min(state.steps / _WARM_UP, 1.0, (1 - elapsed) / 0.7)
@@ -167,7 +183,7 @@ class Trainer:
             group["lr"] = group["peak"] * schedule
         self._optimizer.step()
         self._optimizer.zero_grad()
-        for (name, lesson), loss in zip(batch, losses.tolist(), strict=True):
+        for (name, lesson), loss in zip(chain(*shards), chain(*losses), strict=True):
             if lesson.given.head != MINDS or name not in state.losses:
                 state.losses[name] = 0.99 * state.losses.get(name, 1.0) + 0.01 * loss
 
