@@ -140,7 +140,7 @@ def main() -> None:
     args = parser.parse_args()
     adapter = args.start.read_bytes() if args.start else None
     for mix in [ROUNDS[args.round - 1]] if args.round else ROUNDS:
-        settings = mix.settings._replace(ahead=weights.best_device()[0] == "cuda")
+        settings = mix.settings._replace(ahead=True, shards=1) if weights.best_device()[0] == "cuda" else mix.settings
         trainer = Trainer(adapter, args.out / f"round-{mix.column + 1}", settings)
         taught = sources(args.bigtom, not args.no_view, mix)
         adapter = trainer.train(taught, args.steps or mix.steps, lambda _: 0.0, checks=[1.0])

@@ -3,6 +3,7 @@ from functools import partial
 
 import pytest
 from helpers import last_mentioned, perceiving, scripted
+from torch import get_num_threads, set_num_threads
 
 import cctom_dspy as cc
 from cctom_dspy.data.labelled import true_views
@@ -102,6 +103,18 @@ def test_a_budget_in_steps_sees_the_same_lessons_when_they_are_drawn_ahead(quick
     assert tokens[0] == tokens[1]
 
 
+def test_a_step_in_shards_learns_the_same(quick, monkeypatch, tmp_path):
+    monkeypatch.setattr(weights, "best_device", lambda: ("cpu", "float32"))
+    sources, learned, threads = {"keys": training.Source(from_items([item("Ada"), item("Cy")]))}, [], get_num_threads()
+    for shards in (1, 2):
+        trainer = training.Trainer(None, tmp_path / str(shards), training.Settings(unit="steps", shards=shards))
+        trainer.train(sources, 2, lambda _: 0, checks=[1], progress=False)
+        learned.append(trainer.encoder.pool.up.detach().numpy())
+    set_num_threads(threads)
+    assert learned[0].any()
+    assert learned[1] == pytest.approx(learned[0], abs=0.1 * float(abs(learned[0]).max()))
+
+
 @pytest.mark.parametrize(
     ("program", "options", "cause"),
     [
@@ -135,6 +148,15 @@ def test_simulated_scenes_are_valid_and_varied(kind):
     minded = [views[-1] for each in items if len(views := true_views(each)) > 1]
     assert 0.3 < sum(bool(view.missed) for view in minded) / len(minded) < 0.95
     assert max(len(view.agents) for view in minded) == {rooms: 4, containers: 2, sight: 1, chats: 2}[kind]
+
+
+def test_in_simulated_chats_a_mind_credits_only_a_speaker_whom_it_heard():
+    rng = random.Random(0)
+    items = [each for _ in range(300) for each in chats.scene(rng).items("s", "s")]
+    credited = [each for each in items if "thinks it was" in (each.answer or "")]
+    assert len(credited) > 20
+    for each in credited:
+        assert f"{each.answer.partition('thinks it was ')[2][:-1]}:" in str(true_views(each)[-1])
 
 
 def test_in_simulated_rooms_a_belief_rests_on_the_view():
