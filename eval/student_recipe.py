@@ -54,7 +54,7 @@ class Round(NamedTuple):
 ROUNDS = (
     Round("*.txt", 0, 0.3, 1996, Settings(unit="steps")),
     Round("**/*.txt", 1, 1.0, 1300, Settings(seed=1, pace=0.8, step_tokens=1500, unit="steps")),
-    Round("**/*.txt", 2, 1.0, 2600, Settings(seed=2, pace=0.9, step_tokens=2400, shards=2, unit="steps")),
+    Round("**/*.txt", 2, 1.0, 2400, Settings(seed=2, pace=0.9, step_tokens=2400, shards=2, unit="steps")),
 )
 
 
