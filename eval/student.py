@@ -1,6 +1,6 @@
 """Measure the student. Running again resumes.
 
-    python eval/student.py dev test gain speed --data FOLDER --control runs/control/adapter.safetensors
+    python eval/student.py dev test gain speed --data FOLDER
 
 Without --data, the benchmarks are downloaded.
 """
