@@ -188,12 +188,11 @@ class _Chat:
             if rng.random() < 0.4:
                 self.turn(self.someone(speaker), rng.choice([news.aside, news.besides]))
 
-    def source(self, topic: _Topic, minds: list[str]) -> Question:
+    def source(self, topic: _Topic, minds: list[str], slots: dict[str, str]) -> Question:
         """Who first told a mind, which no turn says in words."""
         heard = [self.lines[at].text.partition(":")[0] for at, *_ in topic.told if self.lines[at].reaches(minds)]
         lead = "[According to {b}, who|In {b}'s view, who]" if len(minds) > 1 else "Who"
         asked = lead + " does {a} [think|believe] [first spoke of|was the first to tell of|first described] {about}?"
-        slots = {"a": minds[-1], "b": minds[0], "about": topic.about}
         ignorant = self.say(_IGNORANT, **slots)
         named = {name: f"{minds[-1]} thinks it was {name}." for name in [*heard[:1], self.rng.choice(self.people)]}
         options = [*named.values(), ignorant]
@@ -230,7 +229,7 @@ class _Chat:
                 "knows", minds, say(asked, c=topic.told[-1][1], **slots), ["yes", "no"], "yes" if knows else "no"
             )
         if 0.3 <= roll < 0.38:
-            return self.source(topic, minds)
+            return self.source(topic, minds, slots)
         frame = "What does {a} [believe|think|know] about {about}?|According to {a}: {q}|What would {a} say? {q}"
         if len(minds) > 1:
             frame = (

@@ -25,6 +25,10 @@ class Lesson(NamedTuple):
     targets: Sequence[int]
     decisive: Sequence[bool] = ()
 
+    @property
+    def size(self) -> int:
+        return len(self.given.tokens.ids)
+
 
 Draw = Callable[[random.Random], Sequence[Lesson]]
 

@@ -90,8 +90,8 @@ def _stream(draw: Draw, seed: str, ahead: bool) -> Iterator[Sequence[Lesson]]:
 def _dealt(batch: Sequence[tuple[str, Lesson]], count: int) -> list[list[tuple[str, Lesson]]]:
     """At most ``count`` shards, of about as many tokens each."""
     shards: list[list[tuple[str, Lesson]]] = [[] for _ in batch[:count]]
-    for each in sorted(batch, key=lambda each: -len(each[1].given.tokens.ids)):
-        min(shards, key=lambda shard: sum(len(lesson.given.tokens.ids) for _, lesson in shard)).append(each)
+    for each in sorted(batch, key=lambda each: -each[1].size):
+        min(shards, key=lambda shard: sum(lesson.size for _, lesson in shard)).append(each)
     return shards
 
 
@@ -159,7 +159,7 @@ class Trainer:
         while total < self._settings.step_tokens:
             name = min(owed, key=owed.__getitem__)
             drawn = next(streams[name])
-            size = sum(len(lesson.given.tokens.ids) for lesson in drawn)
+            size = sum(lesson.size for lesson in drawn)
             owed[name] += max(size, 1) / (sources[name].share * math.sqrt(self.progress.losses.get(name, 1) + 0.02))
             self.progress.tokens[name] = self.progress.tokens.get(name, 0) + size
             batch += [(name, lesson) for lesson in drawn]
